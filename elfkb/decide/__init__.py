@@ -1,0 +1,1 @@
+"""Decision domains: value and preference backups, search and matches."""

@@ -1,0 +1,1 @@
+"""Lineage formats, model code and reports."""

@@ -1,0 +1,1 @@
+"""The representation: variables, bits, patterns, rules and prediction."""

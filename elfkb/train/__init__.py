@@ -1,0 +1,1 @@
+"""The plug-in contract, the run loop and sweeps."""

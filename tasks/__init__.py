@@ -1,0 +1,1 @@
+"""The built-in plug-ins. They use only the public API."""
