@@ -1,0 +1,1 @@
+"""Long checks and measurements. `python -m benchmarks --help` says how to run them."""
