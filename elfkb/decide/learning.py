@@ -1,0 +1,25 @@
+"""How a domain is played and backed up."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Backup = Literal["value", "preference", "both"]
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The settings of the V-learner and the R-learner."""
+
+    discount: float = 1.0
+    trace: float = 0.0
+    """The λ of TD(λ)."""
+    explore: float = 0.1
+    """The chance of a uniformly random move."""
+    temperature: float = 0.0
+    """Other moves are drawn in proportion to exp(value / temperature); 0 takes a best one."""
+    depth: int = 1
+    """The plies searched to value a move."""
+    episodes: int = 64
+    """How many are played side by side."""
+    margin: float = 1.0
+    """β, the lead that a preferred state should have."""
