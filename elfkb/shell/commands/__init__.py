@@ -1,0 +1,1 @@
+"""The commands. `registry.MODULES` lists these files."""

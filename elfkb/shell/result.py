@@ -1,0 +1,64 @@
+"""What a command returns, and its forms for programs: JSON and CSV."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    data: Any = None
+    """What `--json` prints."""
+    view: Callable[[], Any] | None = None
+    """Makes what a person sees: a renderable, or a list of them."""
+    rows: Iterable[Any] | None = None
+    """What `--csv` prints, if not `data`."""
+    raw: str | None = None
+    """Text to write as it is, instead of a view."""
+    status: int = 0
+    then: Callable[[], None] | None = None
+    """What to do once the result has been shown to a person."""
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types. JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, bytes):
+        return value.hex()
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    return [plain(each) for each in value] if isinstance(value, Iterable) else str(value)
+
+
+def as_json(data: Any) -> str:
+    return json.dumps(plain(data)) + "\n"
+
+
+def as_csv(rows: Iterable[Any]) -> str:
+    records = plain(rows)
+    columns = list({column: None for record in records for column in record})
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if columns:
+        writer.writerow(map(csv_cell, columns))
+    writer.writerows([csv_cell(record.get(column)) for column in columns] for record in records)
+    return text.getvalue()
+
+
+def csv_cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value
