@@ -1,3 +1,10 @@
+from .contract import ContractError as ContractError
+from .contract import check_task as check_task
+from .decide.learning import Learning as Learning
+from .decide.world import Moves as Moves
+from .decide.world import Positions as Positions
+from .domain import Domain as Domain
+from .domain import PlainDomain as PlainDomain
 from .learn.lessons import Dataset as Dataset
 from .learn.lessons import Errors as Errors
 from .learn.lessons import Lessons as Lessons

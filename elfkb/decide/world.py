@@ -18,7 +18,7 @@ from ..model.variables import States
 from .learning import Learning
 
 Positions = NDArray[Any]
-"""Numbers, a position per row. A position holds all that its future depends on."""
+"""An array with a position per row. A position holds all that its future depends on."""
 
 Mask = NDArray[np.bool_]
 
@@ -34,6 +34,10 @@ class Moves(NamedTuple):
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat each parent's entry for all of its successors."""
         return values.repeat(self.starts[1:] - self.starts[:-1], axis=0)
+
+    def highest(self, values: Floats) -> Floats:
+        """The highest of each parent's successors' values."""
+        return np.maximum.reduceat(values, self.starts[:-1])
 
 
 class World:
@@ -77,8 +81,8 @@ class World:
         """Which positions, ended ones included, are worth learning a value for. None is all."""
         return None
 
-    def teacher(self, positions: Positions, moves: Moves) -> Mask | None:
-        """Which successors are known to be best, at least one for each position."""
+    def advise(self, positions: Positions, moves: Moves) -> Mask | None:
+        """A teacher's marks on the successors known to be best, at least one for each position."""
         return None
 
     def notation(self, position: Positions) -> str:
@@ -99,6 +103,13 @@ class World:
     def move_name(self, position: Positions, successor: Positions) -> str:
         return self.notation(successor)
 
+    def pack(self, positions: Positions) -> NDArray[Any]:
+        """Positions as numbers, to checkpoint. Only arrays of objects need this."""
+        return positions.copy()
+
+    def unpack(self, packed: NDArray[Any]) -> Positions:
+        return packed.copy()
+
     def learning(self) -> Learning:
         """This domain's default settings."""
         return Learning()
@@ -117,9 +128,9 @@ class World:
         if going.any():
             live = positions[going]
             if depth:
-                moves = self.successors(live)
+                moves = self.expand(live)
                 found = self.move_values(model, live, moves, depth)
-                values[going] = np.maximum.reduceat(found, moves.starts[:-1]) * self.signs(live)
+                values[going] = moves.highest(found) * self.signs(live)
             else:
                 values[going] = model.predict(self.encode(live)) * self.model_signs(live)
         return values
@@ -130,6 +141,36 @@ class World:
         if moves.payoffs is not None:
             values += moves.payoffs
         return values if self.players == 1 else values * moves.spread(self.signs(positions))
+
+    def expand(self, positions: Positions) -> Moves:
+        """`successors`, checked so that compiled code can't read them out of bounds."""
+        moves, name = self.successors(positions), type(self).__name__
+        if not isinstance(moves, Moves):
+            raise InputError(f"{name}.successors() must return Moves, not {type(moves).__name__}.")
+        starts, count = np.ascontiguousarray(moves.starts, np.int64), len(moves.positions)
+        if starts.shape != (len(positions) + 1,) or starts[0] != 0 or starts[-1] != count:
+            raise InputError(
+                f"{name}.successors() must give {len(positions) + 1} starts, from 0 to {count}."
+            )
+        if (stuck := starts[1:] <= starts[:-1]).any():
+            raise InputError(
+                f"The position {self.notation(positions[stuck.argmax()])} has neither a move "
+                "nor an outcome. Give it one or the other."
+            )
+        return moves if starts is moves.starts else moves._replace(starts=starts)
+
+    def advised(self, positions: Positions, moves: Moves) -> Mask | None:
+        """`advise`, checked."""
+        if (marks := self.advise(positions, moves)) is None:
+            return None
+        marks = np.asarray(marks, np.bool_)
+        fits = marks.shape == (len(moves.positions),)
+        if not fits or not np.logical_or.reduceat(marks, moves.starts[:-1]).all():
+            raise InputError(
+                f"{type(self).__name__}.advise() must give a mark for each successor, and mark "
+                "at least one move of every position as best."
+            )
+        return marks
 
     def signs(self, positions: Positions) -> Floats:
         """1 where the first player is to move, and -1 where the second is."""
