@@ -56,7 +56,8 @@ class Preferences:
 
     Group g is `states[starts[g]:starts[g + 1]]`, and counts as one lesson. `weights` and
     `margins` have one entry per group. A margin, in the units of the score, is the lead that
-    the preferred state should have; without it the method's own applies.
+    the preferred state should have; without it the method's own applies. `signs` has a 1 or
+    -1 per state that multiplies its score first, for states valued from an opponent's side.
     """
 
     states: States
@@ -65,6 +66,7 @@ class Preferences:
     weights: Floats | None = None
     margins: Floats | None = None
     bootstrapped: bool = False
+    signs: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -78,6 +80,7 @@ class Preferences:
             preferred=self.preferred[rows],
             weights=_take(self.weights, which),
             margins=_take(self.margins, which),
+            signs=_take(self.signs, rows),
         )
 
 
@@ -156,7 +159,10 @@ def _checked_preferences(batch: Preferences, states: States) -> Preferences:
         raise InputError(f"Group {chosen.argmin()} has no preferred state.")
     weights = _amounts("weights", batch.weights, groups)
     margins = _amounts("margins", batch.margins, groups)
-    return Preferences(states, starts, preferred, weights, margins, batch.bootstrapped)
+    signs = None if batch.signs is None else _numbers("signs", batch.signs, len(states))
+    if signs is not None and (np.abs(signs) != 1).any():
+        raise InputError("The signs must each be 1 or -1.")
+    return Preferences(states, starts, preferred, weights, margins, batch.bootstrapped, signs)
 
 
 def _numbers(name: str, values: Any, count: int) -> Floats:

@@ -42,12 +42,14 @@ class Board:
 
     `cells` holds rows of variable names, with "" for an unused square. With `axes`, the
     names of a row and a column variable, a state is one square instead, and `cells` holds
-    the scenery. `glyphs` maps a value to the character that draws it.
+    the scenery. `glyphs` maps a value to the character that draws it. `caption` says how to
+    read the board, such as whose view it takes.
     """
 
     cells: Sequence[Sequence[str]]
     axes: Sequence[str] = ()
     glyphs: Mapping[str, str] = field(default_factory=dict, hash=False)
+    caption: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cells", tuple(map(tuple, self.cells)))

@@ -46,6 +46,10 @@ class Task(Options):
         """This task's defaults for `steps`, `time`, `batch` and the method's options."""
         return {}
 
+    def rules(self) -> Sequence[str]:
+        """Rules that a new run starts with."""
+        return ()
+
     def notices(self) -> Sequence[str]:
         """What the user should know before training, such as columns left out."""
         return ()
