@@ -1,1 +1,5 @@
-"""Reading tables, encoding their columns and splitting their rows."""
+"""Reading tables, encoding their columns, splitting their rows and scoring predictions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from .encoding import encode as encode
+from .files import read_table as read_table
+from .fitting import Fitted as Fitted
+from .fitting import fit_vocabulary as fit_vocabulary
+from .frames import as_table as as_table
+from .metrics import choice_scores as choice_scores
+from .metrics import scores as scores
+from .predictor import Predictor as Predictor
+from .spelling import Spelling as Spelling
+from .table import Table as Table
+from .targets import encode_targets as encode_targets
+from .targets import fit_output as fit_output

@@ -1,0 +1,134 @@
+"""The two forms that a column takes, whatever it was read from."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model.output import Floats
+from ..model.variables import Numbers, category_text
+
+Rows = NDArray[np.int64]
+Unit = Literal["number", "date"]
+
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+_SPELLERS = {unit: Numbers("", (), unit=unit).text for unit in ("number", "date")}
+
+
+@dataclass(frozen=True, eq=False)
+class Numeric:
+    """Numbers, or dates as seconds since 1970. NaN is missing."""
+
+    values: NDArray[Any]
+    unit: Unit = "number"
+
+    def take(self, rows: Rows) -> "Numeric":
+        return Numeric(self.values[rows], self.unit)
+
+    def floats(self) -> Floats:
+        """Contiguous and read-only, so that kernels are compiled for one kind of array."""
+        floats = np.ascontiguousarray(self.values, np.float64).view()
+        floats.flags.writeable = False
+        return floats
+
+    def text(self) -> "Text":
+        values, codes = np.unique(self.values, return_inverse=True)
+        spell = _SPELLERS["date"] if self.unit == "date" else category_text
+        labels = [spell(value) for value in values[values == values].tolist()]
+        return Text(np.where(codes < len(labels), codes, -1), labels)
+
+    def cell(self, row: int) -> Any:
+        value = self.values[row].item()
+        if value != value:
+            return None
+        if self.unit == "date":
+            return _SPELLERS["date"](value)
+        return int(value) if float(value).is_integer() else value
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """Each row's position among distinct `labels`, or -1 where it is missing.
+
+    `declared` text was typed as categories by its owner, so it is never taken for numbers.
+    """
+
+    codes: NDArray[np.integer]
+    labels: Sequence[str]
+    declared: bool = False
+
+    @classmethod
+    def of(cls, codes: NDArray[np.integer], labels: list[str], declared: bool = False) -> "Text":
+        """From labels that may repeat, or be empty for missing."""
+        distinct = dict.fromkeys(labels)
+        if len(distinct) == len(labels) and "" not in distinct:
+            return cls(codes, labels, declared)
+        distinct.pop("", None)
+        positions = {label: position for position, label in enumerate(distinct)}
+        moved = np.array([*(positions.get(label, -1) for label in labels), -1])
+        return cls(moved[codes], list(positions), declared)
+
+    def take(self, rows: Rows) -> "Text":
+        codes = self.codes[rows]
+        used = np.zeros(len(self.labels) + 1, np.bool_)
+        used[codes] = True
+        labels = [label if kept else "" for label, kept in zip(self.labels, used, strict=False)]
+        return Text.of(codes, labels, self.declared)
+
+    def text(self) -> "Text":
+        return self
+
+    def cell(self, row: int) -> str | None:
+        return None if self.codes[row] < 0 else self.labels[self.codes[row]]
+
+    def counts(self, rows: Rows | None = None) -> NDArray[np.int64]:
+        """How many rows hold each label, and last how many are missing."""
+        codes = self.codes if rows is None else self.codes[rows]
+        counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.labels) + 1)
+        return np.concatenate([counts[1:], counts[:1]])
+
+    def spread(self, per_label: Any, missing: Any) -> NDArray[Any]:
+        """A value for each row, from one for each label."""
+        return np.append(per_label, missing).take(self.codes)
+
+
+Column = Numeric | Text
+
+
+def tidy(label: str) -> str:
+    """A cell of a file, without the differences that nobody means."""
+    label = unicodedata.normalize("NFC", label.strip(" \t\r\n\0\xa0\ufeff"))
+    return label.lower() if label.lower() in ("true", "false") else label
+
+
+def loose(label: str) -> str | float:
+    """What is left of a name or a value once case and the spelling of numbers are ignored."""
+    folded = tidy(label).casefold()
+    if len(folded) < 16 and _DECIMAL.fullmatch(folded):
+        return float(folded)
+    return {"true": 1.0, "false": 0.0}.get(folded, folded)
+
+
+def in_order(labels: Sequence[str]) -> list[str]:
+    """Numbers by value, then words alphabetically."""
+    return sorted(labels, key=lambda s: (0, float(s), s) if _DECIMAL.fullmatch(s) else (1, 0.0, s))
+
+
+def positions(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
+    """Where each wanted label is among the known ones, or -1.
+
+    A label that matches only loosely counts, unless the known ones show that case or
+    spelling matters by differing in nothing else.
+    """
+    exact = {label: position for position, label in enumerate(known)}
+    found = [exact.get(label, -1) for label in wanted]
+    if -1 in found:
+        near = {loose(label): position for label, position in exact.items()}
+        if len(near) == len(exact):
+            pairs = zip(found, wanted, strict=True)
+            return [near.get(loose(label), -1) if at < 0 else at for at, label in pairs]
+    return found

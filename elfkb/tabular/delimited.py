@@ -1,0 +1,127 @@
+"""Reading CSV, TSV and their kin."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+import chardet
+import polars as pl
+
+from ..model.errors import InputError
+from .layout import HEAD, filled, header_row, matches, spelling_of, tabulate
+from .spelling import Spelling
+from .table import Table
+
+SEPARATORS = ("\t", ";", ",", "|")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""Those that can be told apart for certain. Any other has to be named."""
+
+
+def read_delimited(
+    file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
+) -> Table:
+    header, cells, spelling = _scan(file, expected, spelling, encoding)
+    return tabulate(header, cells, file.name, spelling)
+
+
+def _scan(
+    file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
+) -> tuple[list[str], pl.LazyFrame, Spelling]:
+    text = _Text(file, encoding)
+    separator = max(SEPARATORS, key=lambda each: text.regularity(each, expected))
+    head = list(islice(text.rows(separator), HEAD))
+    if not any(map(filled, head)):
+        raise InputError(f"{file.name} is empty. It needs a header and rows below it.")
+    top = header_row(head, expected)
+    header = head[top]
+    plain = top == 0 and text.is_plain(separator, len(header))
+    cells = pl.scan_csv(
+        file if plain else text.rewritten(separator, top),
+        separator=separator,
+        has_header=False,
+        skip_lines=1,
+        schema={str(index): pl.String for index in range(len(header))},
+        glob=False,
+        raise_if_empty=False,
+    )
+    return header, cells, spelling_of(head[top + 1 :], spelling, doubt_points=separator == ";")
+
+
+class _Text:
+    def __init__(self, file: Path, encoding: str | None) -> None:
+        self.data, self.name, self.line = file.read_bytes(), file.name, 0
+        encoding = (
+            encoding
+            or chardet.detect(self.data, max_bytes=len(self.data) + 1, include_encodings=ENCODINGS)[
+                "encoding"
+            ]
+        )
+        if encoding is None:
+            raise InputError(f"{file.name} is not text. Save it as CSV, TSV, Parquet or xlsx.")
+        self.encoding = encoding
+
+    def rows(self, separator: str, strict: bool = False) -> Iterator[list[str]]:
+        """The cells of each row, while `line` tells where it starts."""
+        try:
+            lines = io.TextIOWrapper(io.BytesIO(self.data), self.encoding, newline="")
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+            self.line = 1
+            for row in reader:
+                yield row
+                self.line = reader.line_num + 1
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"Cannot read {self.name} as {self.encoding}: {error}. "
+                "Save it as UTF-8, or name its --encoding."
+            ) from None
+        except csv.Error as error:
+            raise InputError(
+                f"Line {self.line} of {self.name} has a stray or unclosed quote ({error}). "
+                'Put the cell in quotes, and write a quote inside it as "".'
+            ) from None
+
+    def regularity(self, separator: str, expected: Collection[str]) -> tuple[int, int]:
+        """How well a separator fits: the expected names found, and the rows of one width."""
+        try:
+            head = [row for row in islice(self.rows(separator), 40) if row]
+        except InputError:
+            return -1, 0
+        width, count = Counter(map(len, head)).most_common(1)[0] if head else (0, 0)
+        found = max((matches(row, expected) for row in head[:12]), default=0) if expected else 0
+        return found, count if width > 1 else separator == ","
+
+    def is_plain(self, separator: str, width: int) -> bool:
+        """Whether every line is a whole row with no quotes, so that polars can take the file."""
+        if codecs.lookup(self.encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+            return False
+        if b'"' in self.data or self.data.count(b"\r") != self.data.count(b"\r\n"):
+            return False
+        mark = separator.encode()
+        blank = mark + b" \t\r\n"
+        lines = io.BytesIO(self.data)
+        return all(line.count(mark) == width - 1 and line.strip(blank) for line in lines)
+
+    def rewritten(self, separator: str, top: int) -> bytes:
+        """The rows below the header as regular UTF-8, after one line that is to be skipped."""
+        buffer = io.BytesIO()
+        out = io.TextIOWrapper(buffer, "utf-8", newline="")
+        out.write("\n")
+        rows = islice(self.rows(separator, strict=True), top, None)
+        width = len(next(rows))
+        whole = (self._whole(row, width) for row in rows if "".join(row).strip())
+        csv.writer(out, delimiter=separator).writerows(whole)
+        out.flush()
+        return buffer.getvalue()
+
+    def _whole(self, row: list[str], width: int) -> list[str]:
+        if len(row) < width or (len(row) > width and filled(row[width:])):
+            raise InputError(
+                f"Line {self.line} of {self.name} is ragged: it has {len(row)} "
+                f"cell{'s' * (len(row) > 1)} where the header has {width}. Correct or delete it; "
+                "a cell that holds the separator needs quotes."
+            )
+        return row[:width]

@@ -1,0 +1,49 @@
+"""Reading a table from a file."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from ..model.errors import InputError
+from .delimited import read_delimited
+from .frames import as_table
+from .spelling import Spelling
+from .table import Table
+from .workbook import read_workbook
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    file: Path | str,
+    *,
+    expected: Collection[str] = (),
+    sheet: str | None = None,
+    spelling: Spelling | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """A Parquet file, a workbook, or text with separators, whatever its extension.
+
+    Names that are `expected` among the columns help to find the header below any titles.
+    """
+    file, spelling = Path(file), spelling or Spelling()
+    try:
+        with file.open("rb") as opened:
+            signature = opened.read(4)
+        if signature == b"PAR1":
+            frame = pl.read_parquet(file, glob=False)
+            table = replace(as_table(frame), source=file.name, spelling=spelling)
+        elif signature in _WORKBOOK_SIGNATURES:
+            table = read_workbook(file, expected, spelling, sheet)
+        else:
+            table = read_delimited(file, expected, spelling, encoding)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {file.name}: {cause}. Save it again.") from None
+    if not len(table):
+        raise InputError(f"{file.name} has a header but no rows.")
+    return table

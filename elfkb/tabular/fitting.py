@@ -1,0 +1,157 @@
+"""Fitting a vocabulary to a table."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.errors import InputError
+from ..model.output import Floats
+from ..model.variables import MAX_CODES, Categories, Numbers, States, Variable
+from ..model.vocabulary import MAX_VARIABLES, Vocabulary
+from .columns import Column, Numeric, Rows, Text, in_order
+from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
+from .kinds import FEW_VALUES, infer, refuse_infinite
+from .table import Table
+from .thresholds import bins_per_column, thresholds
+
+MOST_CATEGORIES = MAX_CODES - 2
+NEARLY_ALL = 0.95
+"""The share of distinct values at which a column may be an identifier."""
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|no|nr|serial)\W*$|^id[\W_]|^(row|case|record)"
+    r"[\W_]?(id|num|number|names?)?$|^column 1$|^unnamed|^#$)|[a-z](Id|ID)$"
+)
+_MEASURE_NAME = re.compile(
+    r"(^|[\W_])([txn]|x\d+|time|second|minute|hour|day|week|month|quarter|year|age|step|period"
+    r"|epoch|rank|size)s?($|[\W_])",
+    re.IGNORECASE,
+)
+
+
+class Fitted(NamedTuple):
+    vocabulary: Vocabulary
+    states: States
+    """Of all the table's rows."""
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    variable: Variable | None = None
+    notice: str = ""
+
+
+_CONSTANT = _Outcome(notice="Left out as constant or empty")
+_IDENTIFIER = _Outcome(notice="Left out as identifiers, with a value for each row")
+
+
+def fit_vocabulary(
+    table: Table,
+    rows: Rows | None = None,
+    *,
+    categorical: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    threads: int = 1,
+) -> Fitted:
+    """A variable for each useful column, with thresholds and categories from `rows` alone.
+
+    `categorical` columns are categories whatever they hold. Neither they nor those in
+    `keep` are ever taken for identifiers.
+    """
+    names, height = table.names, len(table)
+    if len(names) > MAX_VARIABLES:
+        raise InputError(f"{len(names):,} columns are over the limit of {MAX_VARIABLES:,}.")
+    as_text = {table.find(name) for name in categorical}
+    kept = as_text | {table.find(name) for name in keep}
+    columns = each(
+        lambda name: table.text(name) if name in as_text else infer(table, name),
+        names,
+        threads,
+        height,
+    )
+    bins = bins_per_column(sum(isinstance(column, Numeric) for column in columns))
+    codes = np.empty((len(names), height), np.uint8)
+
+    def fit(index: int) -> _Outcome:
+        name, column = names[index], columns[index]
+        if name not in kept and _is_identifier(name, column):
+            return _IDENTIFIER
+        if isinstance(column, Text):
+            return _fit_categories(table, name, column, rows, codes[index])
+        return _fit_numbers(table, name, column, rows, bins, codes[index])
+
+    outcomes = each(fit, range(len(names)), threads, height)
+    variables = [outcome.variable for outcome in outcomes if outcome.variable]
+    if len(variables) < len(names):
+        codes = codes[[outcome.variable is not None for outcome in outcomes]]
+    return Fitted(Vocabulary(variables), transposed(codes), _notices(names, outcomes))
+
+
+def _fit_numbers(
+    table: Table, name: str, column: Numeric, rows: Rows | None, bins: int, out: Codes
+) -> _Outcome:
+    values = column.floats()
+    ordered = values.copy() if rows is None else values[rows]
+    ordered.sort()
+    present = ordered[: ordered.searchsorted(np.nan)]
+    complete = len(present) == len(ordered)
+    if len(present) and not -np.inf < present[0] <= present[-1] < np.inf:
+        refuse_infinite(table, name, values)
+    if not len(present) or (complete and present[0] == present[-1]):
+        return _CONSTANT
+    cuts = thresholds(present, bins, column.unit).tolist()
+    variable = Numbers(name, cuts, _median(present) if complete else None, column.unit)
+    NumberEncoder(variable).write(table, name, values, out)
+    return _Outcome(variable)
+
+
+def _median(ordered: Floats) -> float:
+    return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+
+
+def _fit_categories(
+    table: Table, name: str, column: Text, rows: Rows | None, out: Codes
+) -> _Outcome:
+    *counts, missing = column.counts(rows).tolist()
+    seen = {label: count for label, count in zip(column.labels, counts, strict=True) if count}
+    if len(seen) + bool(missing) < 2:
+        return _CONSTANT
+    values, notice = list(seen), ""
+    if len(values) > MOST_CATEGORIES:
+        values = sorted(values, key=lambda label: (-seen[label], label))[:MOST_CATEGORIES]
+        notice = f"Only the {MOST_CATEGORIES} commonest values are told apart in"
+    variable = Categories(name, in_order(values), missing=bool(missing), open=True)
+    CategoryEncoder(variable).write(table, name, column, out)
+    return _Outcome(variable, notice)
+
+
+def _is_identifier(name: str, column: Column) -> bool:
+    """Distinct words; or distinct whole numbers that are named so, or that count the rows."""
+    if isinstance(column, Text):
+        distinct = len(column.labels)
+        return distinct > FEW_VALUES and distinct >= NEARLY_ALL * (column.codes >= 0).sum()
+    values = column.values
+    if column.unit == "date" or len(values) < 3:
+        return False
+    if _IDENTIFIER_NAME.search(name):
+        whole = bool((np.floor(values) == values).all())
+        return whole and len(np.unique(values)) >= NEARLY_ALL * len(values)
+    return (
+        len(values) > FEW_VALUES
+        and values[0] in (0, 1)
+        and not _MEASURE_NAME.search(name)
+        and values[-1] == int(values[0]) + len(values) - 1
+        and bool((np.diff(values) == 1).all())
+    )
+
+
+def _notices(names: Iterable[str], outcomes: list[_Outcome]) -> list[str]:
+    concerned: dict[str, list[str]] = {}
+    for name, outcome in zip(names, outcomes, strict=True):
+        if outcome.notice:
+            concerned.setdefault(outcome.notice, []).append(name)
+    return [f"{notice}: {', '.join(map(repr, them))}." for notice, them in concerned.items()]

@@ -1,0 +1,130 @@
+"""Whether a column of text holds numbers, dates or categories."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model.errors import InputError
+from ..model.output import Floats
+from .columns import Column, Numeric, Text, Unit
+from .spelling import MISSING_MARKS, UNREADABLE, read_date, read_number
+from .table import Table
+
+MOSTLY = 0.9
+"""With this share of numbers, the rest of a column is taken for mistakes."""
+FEW_VALUES = 20
+"""Up to this many distinct values serve as well as categories, whatever they are."""
+
+_SAMPLE = 200
+_DIGIT = re.compile(r"\d")
+_LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
+_UNITS: tuple[Unit, ...] = ("number", "date")
+
+
+def infer(table: Table, name: str) -> Column:
+    """A column as numbers or dates if that is what it holds, and otherwise as text."""
+    column = table[name]
+    if isinstance(column, Numeric) or column.declared:
+        return column
+    labels = column.labels
+    sample = labels[:: 1 + len(labels) // _SAMPLE]
+    if not _DIGIT.search("".join(sample)) or _LEADING_ZERO.search("\n".join(labels)):
+        return column
+    many = len(labels) > FEW_VALUES
+    for unit in _UNITS:
+        if 2 * _unreadable(sample, _readings(sample, unit, many)).sum() > len(sample):
+            continue
+        readings = _readings(labels, unit, many)
+        if not (bad := _unreadable(labels, readings)).any():
+            return _chosen(table, name, column, readings, unit)
+        counts = column.counts()[:-1]
+        if many and counts[bad].sum() <= (1 - MOSTLY) * counts.sum():
+            raise InputError(
+                f"{_cell(table, name, column, bad)} is not a {unit}, as the rest of the column is. "
+                "Correct or empty it, or declare the column categorical."
+            )
+    return column
+
+
+def as_numbers(table: Table, name: str, unit: Unit = "number") -> Floats:
+    """A column that has to hold numbers, or has to hold dates."""
+    column = table[name]
+    if isinstance(column, Numeric):
+        if column.unit == unit:
+            return column.floats()
+        column = column.text()
+    readings = _readings(column.labels, unit, worded_units=True)
+    if (bad := _unreadable(column.labels, readings)).any():
+        wanted = "a number" if unit == "number" else "a date like 2024-01-31"
+        raise InputError(f"{_cell(table, name, column, bad)} is not {wanted}. Correct or empty it.")
+    return _chosen(table, name, column, readings, unit).floats()
+
+
+def refuse_infinite(table: Table, name: str, values: Floats) -> None:
+    if (infinite := np.isinf(values)).any():
+        place = table.place(name, int(infinite.argmax()))
+        raise InputError(f"The value in {place} is infinite. Correct it, or leave it empty.")
+
+
+def _readings(labels: Sequence[str], unit: Unit, worded_units: bool) -> Floats:
+    """Both readings of each label; shape (labels, 2)."""
+    if unit == "date":
+        return np.array([read_date(label) for label in labels]).reshape(-1, 2)
+    amounts = [read_number(label) for label in labels]
+    beside = Counter(mark for readings, mark in amounts if readings is not UNREADABLE)
+    usual = beside.most_common(1)[0][0] if beside else ""
+    if usual.isalpha():
+        allowed = {usual if worded_units else ""}
+    else:  # A sign such as $ or % is often left off some cells.
+        allowed = {"", next((m for m, _ in beside.most_common() if m and not m.isalpha()), "")}
+    return np.array([r if mark in allowed else UNREADABLE for r, mark in amounts]).reshape(-1, 2)
+
+
+def _unreadable(labels: Sequence[str], readings: Floats) -> NDArray[np.bool_]:
+    present = np.array([label.strip() not in MISSING_MARKS for label in labels], np.bool_)
+    return np.isnan(readings).all(axis=1) & present
+
+
+def _chosen(table: Table, name: str, column: Text, readings: Floats, unit: Unit) -> Numeric:
+    """The one reading that fits the whole column."""
+    fails = np.isnan(readings) & ~np.isnan(readings[:, ::-1])
+    first_fails, second_fails = fails.any(axis=0)
+    if first_fails and second_fails:
+        rarer = int(fails.sum(axis=0).argmin())
+        one = _cell(table, name, column, fails[:, rarer])
+        other = column.labels[fails[:, 1 - rarer].argmax()]
+        raise InputError(f"{one} is spelled another way than {other!r}. Write all {unit}s alike.")
+    side = int(first_fails)
+    differs = (readings[:, 0] < readings[:, 1]) | (readings[:, 0] > readings[:, 1])
+    if not first_fails and not second_fails and differs.any():
+        side = _tie_break(table, name, column, differs, unit)
+    return Numeric(column.spread(readings[:, side], math.nan), unit)
+
+
+def _tie_break(
+    table: Table, name: str, column: Text, differs: NDArray[np.bool_], unit: Unit
+) -> int:
+    spelling = table.spelling
+    if unit == "date":
+        if spelling.dates:
+            return int(spelling.dates == "month-first")
+        doubt = "the day or the month may come first"
+        remedy = "Write dates like 2024-01-31, or train with --dates day-first or month-first"
+    else:
+        if spelling.decimal:
+            return int(spelling.decimal == "comma")
+        if not spelling.doubt_points and not any("," in label for label in column.labels):
+            return 0
+        doubt = "its mark may set off decimals or thousands"
+        remedy = "Remove the thousands marks, or train with --decimal point or comma"
+    raise InputError(f"{_cell(table, name, column, differs)} is ambiguous: {doubt}. {remedy}.")
+
+
+def _cell(table: Table, name: str, column: Text, marked: NDArray[np.bool_]) -> str:
+    """The first cell whose label is marked, in words."""
+    row = int(column.spread(marked, False).argmax())
+    return f"{column.cell(row)!r:.60} in {table.place(name, row)}"

@@ -1,0 +1,154 @@
+"""Finding the table among a file's cells: its header, its numbers and its last row."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ..model.errors import InputError
+from .columns import Column, Numeric, Text, loose, tidy
+from .frames import from_polars
+from .kinds import infer
+from .spelling import MISSING_MARKS, Spelling, read_number
+from .table import Table
+
+Cells = Sequence[Sequence[str]]
+
+HEAD = 200
+"""The rows that are looked at for the separator, the header and the decimal mark."""
+
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計)\W*",
+    re.IGNORECASE,
+)
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def matches(row: Sequence[str], expected: Collection[str]) -> int:
+    """How many of the expected names a row holds."""
+    return len({loose(cell) for cell in row} & {loose(name) for name in expected})
+
+
+def header_row(head: Cells, expected: Collection[str]) -> int:
+    """The first row that names every column, below any titles and notes."""
+    rows = [index for index, row in enumerate(head) if filled(row)]
+    above_data = rows[:30]
+    named = [matches(head[index], expected) for index in above_data] if expected else [0]
+    if max(named):
+        best = [
+            index for index, count in zip(above_data, named, strict=True) if count == max(named)
+        ]
+        if len(best) == 1:
+            return best[0]
+        above_data = best
+    body = rows[len(rows) // 2 :]
+    width = len({at for index in body for at, cell in enumerate(head[index]) if cell.strip()})
+    wide = [index for index in above_data if 2 * filled(head[index]) > width] or above_data
+    first = head[wide[0]]
+    if len(wide) > 2 and filled(first) + (not first[0].strip()) < width:
+        below = head[wide[1]]  # A row of group names may stand above the columns' own.
+        if filled(below) >= width and not any(map(_is_number, below)):
+            return wide[1]
+    return wide[0]
+
+
+def _is_number(cell: str) -> bool:
+    return not all(map(math.isnan, read_number(cell)[0]))
+
+
+def spelling_of(body: Cells, given: Spelling, doubt_points: bool) -> Spelling:
+    """The decimal mark that the first rows agree on, or else the given one."""
+    marked = {cell for row in body for cell in row[:100] if "," in cell or "." in cell}
+    fits = Counter(tuple(not math.isnan(r) for r in read_number(cell)[0]) for cell in marked)
+    points, commas = fits[True, False], fits[False, True]
+    if bool(points) != bool(commas) and not given.decimal:
+        return replace(given, decimal="point" if points else "comma")
+    return replace(given, doubt_points=doubt_points or bool(commas))
+
+
+def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: Spelling) -> Table:
+    """The table in `cells`, whose columns are text and match `header`.
+
+    Columns of plain numbers are converted as they stream past, so that a large file is
+    never held as text.
+    """
+    keys = cells.collect_schema().names()
+    worded = _worded_columns(cells, keys, spelling)
+    frame = cells.select(pl.col(worded), _numbers(pl.exclude(worded), spelling)).collect(
+        engine="streaming"
+    )
+    named = [
+        (tidy(name) or f"column {index + 1}", key)
+        for index, (name, key) in enumerate(zip(header, keys, strict=True))
+        if tidy(name) or frame[key].null_count() < len(frame)
+    ]
+    key_of = dict(named)
+
+    def load(name: str) -> Column:
+        column = from_polars(frame[key_of[name]])
+        return _tidied(column) if isinstance(column, Text) else column
+
+    def load_text(name: str) -> Text:
+        key = key_of[name]
+        written = frame if key in worded else cells.select(key).collect(engine="streaming")
+        return _tidied(from_polars(written[key]).text())
+
+    names = [name for name, _ in named]
+    return _without_totals(Table(names, len(frame), load, load_text, source, spelling))
+
+
+def _numbers(text: pl.Expr, spelling: Spelling) -> pl.Expr:
+    if spelling.decimal == "comma":
+        text = text.str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
+
+
+def _worded_columns(cells: pl.LazyFrame, keys: list[str], spelling: Spelling) -> list[str]:
+    """The columns with a cell that is not plainly a number or missing."""
+    doubtful = r"^(0\d|\d{16,}$)"  # Codes, which would lose digits as numbers.
+    if spelling.decimal == "comma":
+        doubtful += r"|\."
+    elif spelling.doubt_points and not spelling.decimal:
+        doubtful += r"|^-?[1-9]\d{0,2}\.\d{3}$"
+    text = pl.all()
+    unreadable = _numbers(text, spelling).is_null() & ~text.is_in(sorted(MISSING_MARKS))
+    found = cells.select((unreadable | text.str.contains(doubtful)).any())
+    return [
+        key
+        for key, worded in zip(keys, found.collect(engine="streaming").row(0), strict=True)
+        if worded
+    ]
+
+
+def _tidied(column: Text) -> Text:
+    return Text.of(column.codes, [tidy(label) for label in column.labels])
+
+
+def _without_totals(table: Table) -> Table:
+    """Drop a last row that is labelled as the total of the others, and is."""
+    if len(table) < 3:
+        return table
+    last = table.take([-1])
+    labels = [name for name in table.names[:3] if _TOTAL.fullmatch(str(last[name].cell(0)))]
+    if not labels or not any(_ends_in_its_sum(table, name) for name in table.names):
+        return table
+    notice = f"The last row of {table.source} holds totals, and was left out."
+    return replace(table.take(slice(-1)), notices=[notice])
+
+
+def _ends_in_its_sum(table: Table, name: str) -> bool:
+    try:
+        column = infer(table, name)
+    except InputError:
+        return False
+    if not isinstance(column, Numeric):
+        return False
+    parts, last = column.values[:-1], column.values[-1]
+    return bool(last) and math.isclose(np.nansum(parts), last, rel_tol=1e-3)

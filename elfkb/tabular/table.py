@@ -1,0 +1,91 @@
+"""A table: named columns, each converted only when it is asked for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..model.errors import InputError, unknown
+from .columns import Column, Rows, Text, loose
+from .spelling import Spelling
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Made by `read_table` or `as_table`. Names match whatever their case or outer spaces."""
+
+    names: Sequence[str]
+    height: int
+    load: Callable[[str], Column] = field(repr=False)
+    load_text: Callable[[str], Text] | None = field(default=None, repr=False)
+    """A column as it was written, where reading it as numbers would lose that."""
+    source: str = "the data"
+    spelling: Spelling = field(default_factory=Spelling)
+    notices: Sequence[str] = ()
+    rows: Rows | None = field(default=None, repr=False)
+    """The loaded rows that this table consists of; None for all."""
+
+    def __post_init__(self) -> None:
+        if len(self._exact) < len(self.names):
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(
+                f"The header of {self.source} has a duplicate column {twice!r}. Rename one."
+            )
+
+    def __len__(self) -> int:
+        return self.height
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact or len(self._loose.get(loose(name), ())) == 1
+
+    def __getitem__(self, name: str) -> Column:
+        column = self.load(self.find(name))
+        return column if self.rows is None else column.take(self.rows)
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _loose(self) -> dict[str | float, list[str]]:
+        names: dict[str | float, list[str]] = {}
+        for name in self.names:
+            names.setdefault(loose(name), []).append(name)
+        return names
+
+    def find(self, name: str) -> str:
+        """The table's own spelling of a column's name."""
+        if name not in self:
+            raise unknown(f"column in {self.source} named", name, self.names)
+        return name if name in self._exact else self._loose[loose(name)][0]
+
+    def text(self, name: str) -> Text:
+        """A column as categories, even if it holds numbers."""
+        if self.load_text is None:
+            return self[name].text()
+        column = self.load_text(self.find(name))
+        return column if self.rows is None else column.take(self.rows)
+
+    def texts(self, name: str) -> list[str | None]:
+        column = self.text(name)
+        return column.spread(np.array(column.labels, object), None).tolist()
+
+    def record(self, row: int) -> dict[str, Any]:
+        """One row's values by column, with None for missing. Rows count from 0."""
+        return {name: self[name].cell(row) for name in self.names}
+
+    def without(self, names: Iterable[str]) -> "Table":
+        dropped = {self.find(name) for name in names}
+        return replace(self, names=[name for name in self.names if name not in dropped])
+
+    def take(self, rows: Any) -> "Table":
+        """Some rows, by position, slice or mask."""
+        chosen = (np.arange(self.height) if self.rows is None else self.rows)[rows]
+        return replace(self, height=len(chosen), rows=chosen)
+
+    def place(self, name: str, row: int) -> str:
+        """Where a cell is, for messages. Rows count from 1, below the header."""
+        number = 1 + (row if self.rows is None else self.rows[row])
+        return f"row {number} of column {name!r} in {self.source}"
