@@ -66,3 +66,13 @@ def trailing_zeros(context: Any, word: Any) -> Any:
         return builder.zext(count, context.get_value_type(numba.int64))
 
     return numba.int64(word), emit
+
+
+@intrinsic
+def without_lowest(context: Any, word: Any) -> Any:
+    """`word & (word - 1)`, inside a kernel. Numba's signed arithmetic must not overflow."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.and_(arguments[0], builder.sub(arguments[0], context.get_constant(word, 1)))
+
+    return word(word), emit

@@ -1,0 +1,2 @@
+from .learner import Refit as Refit
+from .options import RefitOptions as RefitOptions

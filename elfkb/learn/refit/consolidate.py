@@ -1,0 +1,121 @@
+"""Consolidation: the same scores on every lesson from fewer and shorter rules.
+
+A neighbouring rule whose cover is a sum or difference of live covers gives an identity.
+Shifting weight along an identity changes no score, and can empty one feature or several.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.output import Floats
+from .fit import Change, Fit, Parents
+from .gram import Gram
+from .sample import Sample
+from .slots import Ints, Layout, apply_edits, invert, lengths_of
+
+_LONGEST_IDENTITY = 9
+"""Longer ones are accidents of a small sample."""
+_FEATURE_LENGTH = 100.0
+"""Fewer rules come first, then shorter ones."""
+_NEGLIGIBLE = 1e-9
+
+Identity = tuple[Ints, Floats]
+"""Places in the pool, and coefficients under which their covers sum to 0."""
+
+
+def consolidate(sample: Sample, fit: Fit) -> Change | None:
+    """One pass of simplification, or None if nothing can be gained."""
+    edits = _neighbours(sample.layout, fit.rules)
+    rules = np.concatenate([fit.rules, np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)])
+    apply_edits(fit.rules, edits, rules[len(fit) :])
+    costs = _FEATURE_LENGTH + lengths_of(sample.layout, rules)
+    costs[0] = 0.0
+    weights = np.zeros((len(rules), fit.weights.shape[1]))
+    weights[: len(fit)] = fit.weights
+    zero = _NEGLIGIBLE * np.abs(fit.weights[1:]).max(initial=0.0)
+    replaced = _shift_weights(_identities(sample, rules, len(fit), costs), weights, costs, zero)
+    alive = np.abs(weights).max(axis=1) > zero
+    alive[0] = True
+    kept, born = np.flatnonzero(alive[: len(fit)]), len(fit) + np.flatnonzero(alive[len(fit) :])
+    if len(kept) == len(fit):
+        return None
+    new = replace(fit.take(kept), weights=weights[kept]).joined(
+        Fit.newborn(rules[born], weights[born])
+    )
+    return Change(
+        replace(new, coverage=sample.coverage(sample.columns.covers(new.rules))),
+        "fewer or shorter rules give the same scores",
+        Parents.of(fit),
+        edits[born - len(fit), 0],
+        replaced=tuple(tuple(fit.ids[p] for p in replaced[b] if p < len(fit)) for b in born),
+    )
+
+
+def _identities(sample: Sample, rules: Ints, live: int, costs: Floats) -> list[Identity]:
+    columns, gram = sample.columns, Gram.plain(sample)
+    order = np.argsort(costs[:live], kind="stable")
+    covers = columns.covers(rules[order])
+    products = gram.between(covers[:, None], live)
+    independent = np.linalg.cholesky(products + 1e-7 * np.eye(live)).diagonal() > 1e-2
+    basis, covers = order[independent], covers[independent]
+    inverse = np.linalg.inv(products[np.ix_(independent, independent)])
+    # Only a cover in the span of the basis is orthogonal to noise made orthogonal to it.
+    noise = np.random.default_rng(0).random((1, len(sample.states))) - 0.5
+    noise -= sample.scores(covers, inverse @ columns.sums(covers, noise))
+    others = np.setdiff1d(np.arange(len(rules)), basis)
+    chunks = np.array_split(others, 1 + len(others) * columns.words // 2**22)
+    overlaps = np.concatenate([columns.sums(columns.covers(rules[c]), noise) for c in chunks])
+    spanned = others[np.abs(overlaps[:, 0]) < 1e-6]
+    vectors = np.concatenate([covers, columns.covers(rules[spanned])])[:, None]
+    products = gram.between(vectors, len(basis))[:, len(basis) :]
+    shares = np.round(inverse @ products)
+    exact = np.abs(inverse @ products - shares).max(axis=0) < 1e-6
+    exact &= (shares * products).sum(axis=0) == gram.describe(vectors[len(basis) :])[0]
+    exact &= np.count_nonzero(shares, axis=0) < _LONGEST_IDENTITY
+    return [
+        (np.append(basis[share != 0], rule), np.append(share[share != 0], -1.0))
+        for rule, share in zip(spanned[exact], shares.T[exact], strict=True)
+    ]
+
+
+def _shift_weights(
+    identities: list[Identity], weights: Floats, costs: Floats, zero: float
+) -> dict[int, list[int]]:
+    """Apply the identities that pay, the best first. Returns whom each new rule replaced."""
+
+    def best_shift(identity: Identity) -> tuple[float, Floats]:
+        places, shares = identity
+        now = weights[places]
+        options = now - shares[:, None] * (now / shares[:, None])[:, None]
+        sizes, size_now = np.abs(options).max(axis=2), np.abs(now).max(axis=1)
+        # Between equals, smaller weights mean less cancelling, which uncovers further identities.
+        cancelling = 1e-11 * (sizes - size_now) @ (places > 0) / (zero or 1.0)
+        changes = (sizes > zero) @ costs[places] - (size_now > zero) @ costs[places] + cancelling
+        return changes.min(), options[changes.argmin()]
+
+    replaced: dict[int, list[int]] = {}
+    for identity in sorted(identities, key=lambda identity: best_shift(identity)[0]):
+        change, shifted = best_shift(identity)
+        if change < -1e-7:
+            places = identity[0]
+            was, stays = (np.abs(each).max(axis=1) > zero for each in (weights[places], shifted))
+            replaced |= {int(place): list(places[was & ~stays]) for place in places[stays & ~was]}
+            weights[places] = shifted
+    return replaced
+
+
+def _neighbours(layout: Layout, rules: Ints) -> Ints:
+    """Edits that drop a test, invert it, or toggle one of its categories."""
+    parents, slots = np.nonzero(np.logical_and.accumulate(rules[:, :, 0] >= 0, axis=1))
+    same = np.column_stack([parents, slots, rules[parents, slots]])
+    dropped, inverted = same.copy(), same.copy()
+    dropped[:, 2] = -1
+    for edit in inverted:
+        invert(layout, edit[2:])
+    variables = same[:, 2] >> 2
+    sizes = np.diff(layout.offsets)[variables] * (layout.ordered[variables] == 0)
+    tests, codes = np.nonzero(np.arange(63) < np.where(sizes > 2, sizes, 0)[:, None])
+    toggled = same[tests]
+    toggled[:, 3] ^= 1 << codes
+    return np.concatenate([dropped, inverted, toggled])

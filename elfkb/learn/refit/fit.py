@@ -1,0 +1,87 @@
+"""The features under search, and the records of how they changed."""
+
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+import numpy as np
+
+from ...model.events import Snapshot
+from ...model.output import Floats
+from .slots import Ints
+
+UNNAMED = -1
+"""The id of a feature whose birth has not been recorded yet."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Arrays that share their first axis."""
+
+    rules: Ints
+    ids: Ints
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def take(self, which: slice | np.ndarray) -> Self:
+        return type(self)(*(array[which] for array in self._arrays().values()))
+
+    def joined(self, other: Self) -> Self:
+        pairs = zip(self._arrays().values(), other._arrays().values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+    def snapshot(self, prefix: str) -> Snapshot:
+        return {f"{prefix}.{name}": array.copy() for name, array in self._arrays().items()}
+
+    @classmethod
+    def restored(cls, snapshot: Snapshot, prefix: str) -> Self:
+        return cls(*(np.array(snapshot[f"{prefix}.{each.name}"]) for each in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Fit(_Rows):
+    """The live features, the root first."""
+
+    weights: Floats
+    coverage: Floats
+    warps: Floats  # as of each one's last scan
+    idle: Ints  # rounds since each was last scanned as a parent
+
+    @classmethod
+    def newborn(cls, rules: Ints, weights: Floats) -> "Fit":
+        count = len(rules)
+        ids, never = np.full(count, UNNAMED), np.full(count, 2**20)
+        return cls(rules, ids, weights, np.zeros(count), np.zeros(count), never)
+
+
+@dataclass(frozen=True)
+class Parents(_Rows):
+    """Rules to scan, each with the id and the rule of the recorded feature it stands for.
+
+    The two rules differ for a scout: a near miss, tried as a parent though it never lived.
+    """
+
+    sources: Ints
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Parents":
+        return cls(fit.rules, fit.ids, fit.rules)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A new fit, and what the lineage needs to know of how it came about."""
+
+    fit: Fit
+    reason: str  # why the features that are gone were deleted
+    parents: Parents | None = None
+    born_of: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # a parent per newborn
+    histograms: Floats | None = None  # one per parent
+    coverage: Floats | None = None  # one per parent
+    savings: Floats | None = None  # one per newborn
+    rivals: tuple[Parents, Floats] | None = None  # the best candidates left out, and their savings
+    live_parents: int = 0  # how many of the parents, from the first, are live
+    replaced: tuple[tuple[int, ...], ...] = ()  # per newborn, the ids that it stands in for

@@ -1,0 +1,191 @@
+"""One round: scan parents, rescore the best candidates exactly, choose, and solve."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...model.output import Floats
+from .fit import Change, Fit, Parents
+from .gram import Gram
+from .sample import Sample
+from .scan import Prices, Proposals, propose
+from .slots import Ints, lengths_of
+from .solver import Solution, descend, downhill, evaluate
+from .stepwise import Tableau, improve, tableau
+from .tune import T
+
+_DAMPING = 1e-10
+"""Of the total curvature: keeps the equations solvable when features are dependent."""
+_SCAN_BYTES = 200e6
+_RIVALS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one round may do."""
+
+    prices: Prices
+    most: int  # features afterwards, apart from the root
+    moves: int
+    least_gain: float
+
+
+@dataclass(frozen=True)
+class Round:
+    change: Change
+    spares: Parents
+    solution: Solution
+    gain: float  # how far the objective fell
+
+
+def place(sample: Sample, fit: Fit, ridge: float) -> tuple[Ints, Solution]:
+    """A fit's covers and loss on a sample."""
+    covers = sample.columns.covers(fit.rules)
+    return covers, evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)
+
+
+def solve(sample: Sample, fit: Fit, ridge: float, tolerance: float) -> Fit:
+    """The same features with their best weights."""
+    covers, solution = place(sample, fit, ridge)
+    for _ in range(8):
+        gram, before = Gram.of(sample, solution.slopes), solution.objective
+        products = gram.between(gram.vectors(fit.rules), len(fit))
+        inverse = np.linalg.inv(products + np.diag(_ridges(len(fit), ridge, solution)))
+        solution = descend(sample, covers, solution, inverse, ridge, 6, tolerance)
+        if sample.loss.quadratic or before - solution.objective <= 100 * tolerance:
+            break
+    return replace(fit, weights=solution.weights, coverage=sample.coverage(covers))
+
+
+def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
+    """Improve `fit`. `spares` are further parents: scouts, then dead features."""
+    covers, start = place(sample, fit, plan.prices.ridge)
+    scanned, tried = _to_scan(sample, fit, spares)
+    parents = Parents.of(fit).take(scanned).joined(spares.take(slice(tried)))
+    parent_covers = np.concatenate([covers[scanned], sample.columns.covers(spares.rules[:tried])])
+    values, whole, histograms = sample.histograms(start.slopes, parent_covers)
+    weights = np.zeros((len(parents), fit.weights.shape[1]))
+    weights[: len(scanned)] = fit.weights[scanned]
+    count = int(T.pool + T.pool_moves * plan.moves)
+    proposals = propose(
+        sample, values, whole, parents.rules, histograms, weights, plan.prices, count
+    )
+    idle = fit.idle + 1
+    idle[scanned] = 0
+    pool = _Pool(sample, replace(fit, idle=idle), covers, start, proposals, plan)
+
+    # The quadratic model can mislead, so a choice stands only if the true objective agrees.
+    moves = plan.moves
+    while True:
+        table = pool.choose(moves)
+        chosen, chosen_fit, solution = pool.realise(table)
+        gain = start.objective - solution.objective + pool.costs[: len(fit)].sum()
+        gain -= pool.costs[chosen].sum()
+        if gain >= -plan.least_gain or not moves or len(fit) > plan.most + 1:
+            break
+        moves //= 3
+
+    born = chosen[chosen >= len(fit)]
+    missed = np.setdiff1d(np.arange(len(fit), len(pool.rules)), born)
+    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")]
+    sources = parents.take(pool.parents[missed - len(fit)])
+    rivals = Parents(pool.rules[missed], sources.ids, sources.sources)
+    scouts = rivals.take(np.flatnonzero(pool.parents[missed - len(fit)] < len(scanned))[: T.scouts])
+    dead = Parents.of(fit).take(np.setdiff1d(np.arange(len(fit)), chosen))
+    older = spares.take(slice(tried, None)).joined(spares.take(slice(tried)))
+    older = older.take((older.rules == older.sources).all(axis=(1, 2)))
+    change = Change(
+        chosen_fit,
+        "it no longer paid for its place",
+        parents,
+        pool.parents[born - len(fit)],
+        histograms,
+        sample.coverage(parent_covers),
+        table.savings[born],
+        (rivals.take(slice(_RIVALS)), table.savings[missed[:_RIVALS]]),
+        len(scanned),
+    )
+    return Round(change, scouts.joined(dead).joined(older).take(slice(64)), solution, gain)
+
+
+def rotation(size: int) -> int:
+    """The rounds that it takes to scan each of `size` features."""
+    return -(-size // _scan_count(size))
+
+
+def _scan_count(size: int) -> int:
+    return int(T.scan + T.scan_share * size)
+
+
+def _to_scan(sample: Sample, fit: Fit, spares: Parents) -> tuple[Ints, int]:
+    """The root and the live features that have waited longest, and how many spares."""
+    histogram_bytes = 8 * (fit.weights.shape[1] + 2) * sample.layout.offsets[-1]
+    room = max(int(_SCAN_BYTES / histogram_bytes), 4)
+    count = min(_scan_count(len(fit) - 1), room)
+    waited = 1 + np.argsort(-fit.idle[1:], kind="stable")[:count]
+    return np.concatenate([[0], waited]), min(len(spares), T.spares, room // 2)
+
+
+def _ridges(count: int, ridge: float, solution: Solution) -> Floats:
+    ridges = np.full(count, _DAMPING * (solution.slopes.curvatures.sum() or 1.0))
+    ridges[1:] += ridge
+    return ridges
+
+
+class _Pool:
+    """The live features, then the candidates that differ in cover from them and each other."""
+
+    def __init__(
+        self, sample: Sample, fit: Fit, covers: Ints, start: Solution, new: Proposals, plan: Plan
+    ) -> None:
+        self.sample, self.fit, self.covers, self.start, self.plan = sample, fit, covers, start, plan
+        live, prices = len(fit), plan.prices
+        self.gram = Gram.of(sample, start.slopes)
+        rules = np.concatenate([fit.rules, new.rules])
+        vectors = self.gram.vectors(rules)
+        squares, hashes = self.gram.describe(vectors)
+        lengths = lengths_of(sample.layout, rules)
+        order = np.argsort(np.where(np.arange(len(rules)) < live, -1.0, lengths), kind="stable")
+        distinct = np.sort(order[np.unique(hashes[order], return_index=True)[1]])
+        fresh = distinct[(distinct >= live) & (squares[distinct] > 0)]
+        kept = np.concatenate([np.arange(live), fresh])
+        self.rules, self.vectors, self.squares = rules[kept], vectors[kept], squares[kept]
+        self.parents = new.parents[fresh - live]
+        self.costs = prices.feature + prices.length * lengths[kept]
+        self.errors = np.concatenate(
+            [downhill(sample, covers, start, prices.ridge), new.errors[fresh - live]]
+        )
+        self.products = self.gram.between(self.vectors, live)
+        self.ridges = _ridges(len(kept), prices.ridge, start)
+
+    def choose(self, moves: int) -> Tableau:
+        plan, gram = self.plan, self.gram
+        table = tableau(
+            self.products, self.squares, self.errors, self.fit.weights, self.ridges, moves
+        )
+        floors = 100 * self.ridges[0] + T.floor * plan.prices.ridge + 0 * self.squares
+        improve(
+            table, self.vectors, gram.levels, gram.unit, floors, self.costs,
+            plan.most + 1, moves, plan.least_gain, T.pairing,
+        )  # fmt: skip
+        return table
+
+    def realise(self, table: Tableau) -> tuple[Ints, Fit, Solution]:
+        """The chosen rules' places in the pool, their fit, and its true loss."""
+        sample, live, ridge = self.sample, len(self.fit), self.plan.prices.ridge
+        order = np.argsort(table.chosen[: table.size[0]])
+        chosen, weights = table.chosen[order], np.ascontiguousarray(table.weights[:, order].T)
+        kept, born = chosen[chosen < live], chosen[chosen >= live]
+        covers = np.concatenate([self.covers[kept], sample.columns.covers(self.rules[born])])
+        fit = self.fit.take(kept).joined(Fit.newborn(self.rules[born], 0 * weights[len(kept) :]))
+        solution = evaluate(sample, sample.scores(covers, weights), weights, ridge)
+        steps = T.steps
+        if solution.objective > self.start.objective and not sample.loss.quadratic:
+            # A full Newton step overshot: start again from the weights that are known.
+            known = evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)
+            solution, steps = min(known, solution, key=lambda each: each.objective), 3 * steps
+        if not sample.loss.quadratic:
+            inverse, tolerance = table.inverse[np.ix_(order, order)], self.plan.least_gain
+            solution = descend(sample, covers, solution, inverse, ridge, steps, tolerance)
+        fit = replace(fit, weights=solution.weights, coverage=sample.coverage(covers))
+        return chosen, fit, solution

@@ -1,0 +1,199 @@
+"""Choosing features from a pool by adding, dropping and exchanging them one at a time.
+
+Every move is scored exactly on the quadratic model of the loss, with all weights solved
+again, by keeping the pool's normal equations swept on the chosen features.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.jit import kernel
+from ...model.output import Floats
+from .gram import product
+from .slots import Ints
+
+
+class Tableau(NamedTuple):
+    """The chosen features fill the first `size[0]` places; place 0 is the root."""
+
+    size: Ints  # (1,)
+    chosen: Ints  # (places,): positions in the pool
+    weights: Floats  # (outputs, places)
+    inverse: Floats  # (places, places): of the chosen features' curvature
+    projections: Floats  # (places, pool): each rule regressed on the chosen
+    remainders: Floats  # (pool,): the curvature that this regression leaves
+    errors: Floats  # (outputs, pool): the slope along each remainder
+    savings: Floats  # (pool,): the loss each rule saved when added, or would have
+    open: Floats  # (pool,): 1 for a rule that may be added
+
+
+def tableau(
+    products: Floats, squares: Floats, errors: Floats, weights: Floats, ridges: Floats, room: int
+) -> Tableau:
+    """Start from the first rules of the pool, at the optimum of their `weights`.
+
+    `products` is (live, pool), and `errors` (pool, outputs) includes the ridge's pull.
+    """
+    live, pool = products.shape
+    places = live + room + 1
+    inverse, projections = np.empty((places, places)), np.empty((places, pool))
+    inverse[:live, :live] = np.linalg.inv(products[:, :live] + np.diag(ridges[:live]))
+    np.matmul(inverse[:live, :live], products, out=projections[:live])
+    projections[:live, :live] = np.eye(live)
+    remainders = squares + ridges - np.einsum("ij,ij->j", products, projections[:live])
+    solved = np.zeros((weights.shape[1], places))
+    solved[:, :live] = (weights + inverse[:live, :live] @ errors[:live]).T
+    slopes = np.ascontiguousarray(errors.T - errors[:live].T @ projections[:live])
+    remainders[:live] = 0.0
+    is_open = (np.arange(pool) >= live).astype(float)
+    return Tableau(
+        np.array([live]), np.arange(places), solved, inverse, projections, remainders, slopes,
+        np.zeros(pool), is_open,
+    )  # fmt: skip
+
+
+@kernel
+def improve(
+    table: Tableau,
+    vectors: Ints,
+    levels: Ints,
+    unit: float,
+    floors: Floats,
+    costs: Floats,
+    most: int,
+    moves: int,
+    least_gain: float,
+    pairing: bool,
+) -> int:
+    """Make up to `moves` moves that each gain `least_gain`, ending with at most `most` features.
+
+    A rule whose remainder is under its floor adds nothing new, and is passed over.
+    """
+    pool, outputs = len(costs), len(table.errors)
+    steps, gains = np.empty((outputs, pool)), np.empty((4, pool))
+    reciprocals, adding, exchanging, moved = gains[0], gains[1], gains[2], gains[3]
+    made = 0
+    while True:
+        place, dropping = _cheapest(table, costs)
+        if table.size[0] > most or (dropping > least_gain and made < moves):
+            _drop(table, place)
+            made += 1
+            continue
+        if made >= moves:
+            return made
+        for rule in range(pool):
+            usable = table.open[rule] > 0 and table.remainders[rule] > floors[rule]
+            reciprocals[rule] = 1 / table.remainders[rule] if usable else 0.0
+            saving = 0.0
+            for output in range(outputs):
+                steps[output, rule] = table.errors[output, rule] * reciprocals[rule]
+                saving += 0.5 * steps[output, rule] * table.errors[output, rule]
+            adding[rule] = saving - costs[rule] if usable else -np.inf
+            if usable:
+                table.savings[rule] = saving
+            exchanging[rule] = 0.0 if table.size[0] < most else -np.inf
+        if pairing:
+            _best_exchanges(table, costs, steps, reciprocals, moved, exchanging)
+        best, gain = -1, least_gain
+        for rule in range(pool):
+            if adding[rule] + exchanging[rule] > gain:
+                best, gain = rule, adding[rule] + exchanging[rule]
+        if best < 0:
+            return made
+        _add(table, best, vectors, levels, unit, moved)
+        if exchanging[best] != 0.0:
+            _drop(table, _cheapest(table, costs)[0])
+        made += 1
+
+
+@kernel(_nrt=False)
+def _cheapest(table: Tableau, costs: Floats) -> tuple[int, float]:
+    """The place whose feature is best dropped, and what that gains."""
+    best, gain = 0, -np.inf
+    for place in range(1, table.size[0]):
+        square = 0.0
+        for output in range(len(table.weights)):
+            square += table.weights[output, place] ** 2
+        dropping = costs[table.chosen[place]] - 0.5 * square / table.inverse[place, place]
+        if dropping > gain:
+            best, gain = place, dropping
+    return best, gain
+
+
+@kernel(_nrt=False, fastmath={"nnan", "nsz"})
+def _best_exchanges(
+    table: Tableau, costs: Floats, steps: Floats, reciprocals: Floats, squares: Floats, best: Floats
+) -> None:
+    """Raise `best` to the most that a drop could gain once each rule has been added."""
+    for place in range(1, table.size[0]):
+        projection, cost = table.projections[place], costs[table.chosen[place]]
+        variance = table.inverse[place, place]
+        for output in range(len(steps)):
+            weight, step = table.weights[output, place], steps[output]
+            for rule in range(len(best)):
+                so_far = squares[rule] if output else 0.0
+                squares[rule] = so_far + (weight - projection[rule] * step[rule]) ** 2
+        for rule in range(len(best)):
+            loss = 0.5 * squares[rule] / (variance + projection[rule] ** 2 * reciprocals[rule])
+            best[rule] = max(best[rule], cost - loss)
+
+
+@kernel(inline="always")
+def _subtract(row: Floats, factor: float, other: Floats, count: int) -> None:
+    for index in range(count):
+        row[index] -= factor * other[index]
+
+
+@kernel(_nrt=False)
+def _add(table: Tableau, rule: int, vectors: Ints, levels: Ints, unit: float, row: Floats) -> None:
+    size, pool, remainder = table.size[0], len(row), table.remainders[rule]
+    new, inverse = table.projections[size], table.inverse[size]
+    for other in range(pool):
+        row[other] = new[other] = unit * product(vectors, levels, rule, other)
+    for place in range(size):
+        _subtract(new, row[table.chosen[place]], table.projections[place], pool)
+        inverse[place] = -table.projections[place, rule] / remainder
+    for other in range(pool):
+        new[other] /= remainder
+    new[rule], inverse[size] = 1.0, 1 / remainder
+    for output in range(len(table.errors)):
+        error = table.errors[output, rule]
+        table.weights[output, size] = 0.0
+        _subtract(table.weights[output], -error, inverse, size + 1)
+        _subtract(table.errors[output], error, new, pool)
+    for other in range(pool):
+        table.remainders[other] -= new[other] ** 2 * remainder
+    for place in range(size):
+        share = table.projections[place, rule]
+        table.inverse[place, size] = 0.0
+        _subtract(table.inverse[place], share, inverse, size + 1)
+        _subtract(table.projections[place], share, new, pool)
+    table.chosen[size], table.open[rule] = rule, 0.0
+    table.size[0] += 1
+
+
+@kernel(_nrt=False)
+def _drop(table: Tableau, place: int) -> None:
+    size, pool = table.size[0], len(table.open)
+    old, inverse = table.projections[place], table.inverse[place]
+    for output in range(len(table.errors)):
+        pull = table.weights[output, place] / inverse[place]
+        _subtract(table.errors[output], -pull, old, pool)
+        _subtract(table.weights[output], pull, inverse, size)
+        table.weights[output, place] = table.weights[output, size - 1]
+    for other in range(pool):
+        table.remainders[other] += old[other] ** 2 / inverse[place]
+    for kept in range(size):
+        if kept != place:
+            share = inverse[kept] / inverse[place]
+            _subtract(table.projections[kept], share, old, pool)
+            _subtract(table.inverse[kept], share, inverse, size)
+            table.inverse[kept, place] = table.inverse[kept, size - 1]
+    for other in range(pool):
+        old[other] = table.projections[size - 1, other]
+    for kept in range(size):
+        inverse[kept] = table.inverse[size - 1, kept]
+    table.open[table.chosen[place]] = 1.0
+    table.chosen[place] = table.chosen[size - 1]
+    table.size[0] -= 1
