@@ -10,8 +10,9 @@ import numpy as np
 
 from .decide.decision import Decision, decision
 from .decide.learning import Backup, Learning
+from .decide.match.playable import Playable
 from .decide.player import Player
-from .decide.world import Mask, Moves, Positions, World
+from .decide.world import Mask, Moves, Positions
 from .learn.lessons import Lessons
 from .learn.options import option
 from .model.errors import InputError
@@ -24,7 +25,7 @@ from .train.task import Task
 Position = tuple[int, ...]
 
 
-class Domain(World, Task):
+class Domain(Playable, Task):
     """Define `vocabulary`, `start`, `successors` and `outcome`, each over arrays.
 
     Options left at None take their values from `learning`.
@@ -41,7 +42,9 @@ class Domain(World, Task):
     )
     depth: int | None = option(None, help="Plies searched to value a move.", low=1, high=20)
     episodes: int | None = option(None, help="Episodes played side by side.", low=1, high=65_536)
-    margin: float | None = option(None, help="β, the lead a preferred state needs.", low=0)
+    margin_share: float | None = option(
+        None, help="Under both, the margin β as a share of the gap in value.", low=0
+    )
     trials: int | None = option(None, help="Stop after this many episodes.", low=1)
 
     method = "refit"
@@ -68,11 +71,13 @@ class Domain(World, Task):
 
     def notices(self) -> Sequence[str]:
         # This comes before a run is made, so a domain that is refused leaves none behind.
-        if self._player.backup == "preference" and self.settings.trace:
-            return ["The trace (λ) applies to values only, so it has no effect here."] * (
-                self.trace is not None
-            )
-        return []
+        if self._player.backup != "preference":
+            return []
+        return [
+            f"--{name} applies to values, so it has no effect on preferences."
+            for name in ("discount", "trace")
+            if getattr(self, name) is not None
+        ]
 
     def lessons(self, model: Model, rng: np.random.Generator, count: int) -> Lessons:
         if self.trials is not None and self.played >= self.trials:

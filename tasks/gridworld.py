@@ -79,7 +79,9 @@ class GridWorld(Domain):
     def defaults(self) -> dict[str, Any]:
         if self.method != "paper":
             return super().defaults()
-        return {"steps": 20_000, "batch": 1} | ({"frozen": True} if self.lookup else {})
+        return {"steps": 20_000, "batch": 1} | (
+            {"frozen": True, "root_learns": False} if self.lookup else {}
+        )
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         return self._cells[rng.choice(self.routes.parents, count)]

@@ -58,10 +58,11 @@ def decision(
         return Decision(successors, ())
     pair = moves.positions[order[:2]]
     signs = world.signs(position) * world.model_signs(pair)
-    return Decision(successors, _differences(model, model.covers(world.encode(pair)), signs))
+    return Decision(successors, differences(model, model.covers(world.encode(pair)), signs))
 
 
-def _differences(model: Model, covers: np.ndarray, signs: Floats) -> tuple[Difference, ...]:
+def differences(model: Model, covers: np.ndarray, signs: Floats) -> tuple[Difference, ...]:
+    """Between two states, given their covers and the signs that make their scores the mover's."""
     weights = model.weights[:, 0]
     effects = (signs[0] * covers[0] - signs[1] * covers[1]) * weights
     return tuple(

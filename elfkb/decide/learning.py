@@ -21,5 +21,5 @@ class Learning:
     """The plies searched to value a move."""
     episodes: int = 64
     """How many are played side by side."""
-    margin: float = 1.0
-    """β, the lead that a preferred state should have."""
+    margin_share: float = 0.5
+    """Under `both`, β as a share of the value gap. Below 1, right values draw no correction."""

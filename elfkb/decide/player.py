@@ -24,7 +24,7 @@ class _Siblings(NamedTuple):
     successors: Positions
     sizes: Indexes
     preferred: Mask
-    margins: Floats
+    margins: Floats = np.empty(0)
 
 
 class Player:
@@ -76,8 +76,7 @@ class Player:
         else:
             ranks = advised.astype(np.float64)
         self.episodes.advance(moves.positions[self._choose(ranks, advised, moves, rng)[1]], rng)
-        sizes, margins = np.diff(moves.starts), np.full(len(positions), settings.margin)
-        return _Siblings(positions, moves.positions, sizes, best_of(moves, ranks), margins)
+        return _Siblings(positions, moves.positions, np.diff(moves.starts), best_of(moves, ranks))
 
     def _choose(
         self, values: Floats, advised: Mask | None, moves: Moves, rng: np.random.Generator
@@ -90,9 +89,10 @@ class Player:
     def _joined(self, plies: list[_Siblings]) -> Preferences:
         joined = _Siblings(*map(np.concatenate, zip(*plies, strict=True)))
         moves = Moves(joined.successors, np.concatenate([[0], joined.sizes.cumsum()]))
+        margins = joined.margins if self.backup == "both" else None
         bootstrapped = self.backup == "both" or not self.taught
         return preference_lessons(
-            self.world, joined.positions, moves, joined.preferred, joined.margins, bootstrapped
+            self.world, joined.positions, moves, joined.preferred, margins, bootstrapped
         )
 
 

@@ -14,7 +14,6 @@ from .world import Mask, Moves, Positions, World
 # Relative values have no unit, so payoffs are scaled beyond the reach of any of them.
 DECISIVE = 1e100
 NEARLY_ONE = 1 - 2**-20  # Makes the nearer of two goals the better.
-GAP_SHARE = 0.5  # Under 1, so that values which are right draw no correction.
 
 
 class Relative(World):
@@ -69,7 +68,7 @@ def preference_lessons(
     positions: Positions,
     moves: Moves,
     preferred: Mask,
-    margins: Floats,
+    margins: Floats | None,
     bootstrapped: bool,
 ) -> Preferences:
     """A group for each position, of all its successors."""
@@ -107,7 +106,7 @@ def valued_preferences(
     # Where the values contradict the teacher, or all moves tie, the usual gap stands in.
     known = np.isfinite(gaps) & (gaps > 0)
     gaps = np.where(known, gaps, gaps[known].mean() if known.any() else 0.0)
-    return preferred, GAP_SHARE * world.settings.margin / world.settings.discount * gaps
+    return preferred, world.settings.margin_share / world.settings.discount * gaps
 
 
 def _pay_alike(moves: Moves) -> Mask:
