@@ -1,8 +1,12 @@
+from . import splits as splits
 from .encoding import encode as encode
+from .files import read_like as read_like
 from .files import read_table as read_table
 from .fitting import Fitted as Fitted
 from .fitting import fit_vocabulary as fit_vocabulary
 from .frames import as_table as as_table
+from .groups import Groups as Groups
+from .groups import read_choices as read_choices
 from .metrics import choice_scores as choice_scores
 from .metrics import scores as scores
 from .predictor import Predictor as Predictor
@@ -10,3 +14,4 @@ from .spelling import Spelling as Spelling
 from .table import Table as Table
 from .targets import encode_targets as encode_targets
 from .targets import fit_output as fit_output
+from .targets import read_weights as read_weights

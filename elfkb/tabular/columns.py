@@ -1,7 +1,5 @@
 """The two forms that a column takes, whatever it was read from."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,7 +13,6 @@ from ..model.variables import Numbers, category_text
 Rows = NDArray[np.int64]
 Unit = Literal["number", "date"]
 
-_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _SPELLERS = {unit: Numbers("", (), unit=unit).text for unit in ("number", "date")}
 
 
@@ -97,38 +94,3 @@ class Text:
 
 
 Column = Numeric | Text
-
-
-def tidy(label: str) -> str:
-    """A cell of a file, without the differences that nobody means."""
-    label = unicodedata.normalize("NFC", label.strip(" \t\r\n\0\xa0\ufeff"))
-    return label.lower() if label.lower() in ("true", "false") else label
-
-
-def loose(label: str) -> str | float:
-    """What is left of a name or a value once case and the spelling of numbers are ignored."""
-    folded = tidy(label).casefold()
-    if len(folded) < 16 and _DECIMAL.fullmatch(folded):
-        return float(folded)
-    return {"true": 1.0, "false": 0.0}.get(folded, folded)
-
-
-def in_order(labels: Sequence[str]) -> list[str]:
-    """Numbers by value, then words alphabetically."""
-    return sorted(labels, key=lambda s: (0, float(s), s) if _DECIMAL.fullmatch(s) else (1, 0.0, s))
-
-
-def positions(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
-    """Where each wanted label is among the known ones, or -1.
-
-    A label that matches only loosely counts, unless the known ones show that case or
-    spelling matters by differing in nothing else.
-    """
-    exact = {label: position for position, label in enumerate(known)}
-    found = [exact.get(label, -1) for label in wanted]
-    if -1 in found:
-        near = {loose(label): position for label, position in exact.items()}
-        if len(near) == len(exact):
-            pairs = zip(found, wanted, strict=True)
-            return [near.get(loose(label), -1) if at < 0 else at for at, label in pairs]
-    return found

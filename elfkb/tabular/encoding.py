@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.errors import InputError
+from ..model.labels import positions
 from ..model.output import Floats
 from ..model.variables import Categories, Numbers, States, Variable
 from ..model.vocabulary import Vocabulary
-from .columns import Text, positions
+from .columns import Text
 from .kernels import cut
 from .kinds import as_numbers, refuse_infinite
 from .table import Table

@@ -1,8 +1,9 @@
 """Reading a table from a file."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -47,3 +48,9 @@ def read_table(
     if not len(table):
         raise InputError(f"{file.name} has a header but no rows.")
     return table
+
+
+def read_like(file: Path | str, options: Mapping[str, Any], expected: Collection[str]) -> Table:
+    """Another file, with what a run's task options say of how files are written."""
+    spelling, encoding = Spelling.of(options), options.get("encoding")
+    return read_table(file, expected=expected, spelling=spelling, encoding=encoding)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.errors import InputError
+from ..model.labels import in_order
 from ..model.output import Floats
 from ..model.variables import MAX_CODES, Categories, Numbers, States, Variable
 from ..model.vocabulary import MAX_VARIABLES, Vocabulary
-from .columns import Column, Numeric, Rows, Text, in_order
+from .columns import Column, Numeric, Rows, Text
 from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
 from .kinds import FEW_VALUES, infer, refuse_infinite
 from .table import Table

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from numbers import Real
@@ -23,17 +23,17 @@ _TRUTHS = ("false", "true")
 _SECOND = np.timedelta64(1, "s")
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     """A pandas or polars frame, a mapping of names to columns, or a 2-D array.
 
-    An array's columns are named x0, x1 and so on.
+    `names` replace a frame's own, in order. An array's are x0, x1 and so on without them.
     """
     if isinstance(data, Table):
         return data
     if is_frame(data):
         keys = list(data.columns)
-        key_of = {str(key): key for key in keys}
-        names = [str(key) for key in keys]
+        names = names or [str(key) for key in keys]
+        key_of = dict(zip(names, keys, strict=True))
         return Table(names, len(data), lambda name: as_column(data[key_of[name]], name))
     if isinstance(data, Mapping):
         columns = {str(name): values for name, values in data.items()}
@@ -43,8 +43,13 @@ def as_table(data: Any) -> Table:
     array = _as_array(data)
     if array.ndim != 2:
         raise InputError(f"A table has rows and columns, not the shape {array.shape}.")
-    index_of = {f"x{index}": index for index in range(array.shape[1])}
-    return Table(list(index_of), len(array), lambda name: as_column(array[:, index_of[name]], name))
+    names = names or positional_names(array.shape[1])
+    index_of = dict(zip(names, range(array.shape[1]), strict=True))
+    return Table(names, len(array), lambda name: as_column(array[:, index_of[name]], name))
+
+
+def positional_names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
 
 
 def is_frame(data: Any) -> bool:
@@ -165,7 +170,12 @@ def _codes(series: "pl.Series") -> NDArray[np.integer]:
     return (codes.cast(int).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
+class _UnsupportedValuesError(InputError, TypeError):
+    """NumPy and scikit-learn report such values as a TypeError."""
+
+
 def _unsupported(name: str, content: str) -> InputError:
-    return InputError(
-        f"Column {name!r} holds {content}, not numbers, dates or text. Convert it or leave it out."
+    return _UnsupportedValuesError(
+        f"Column {name!r} holds {content}, but each cell of the argument must be a string, "
+        "a date or a number. Convert the column or leave it out."
     )

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.errors import InputError
+from ..model.labels import MISSING_MARKS
 from ..model.output import Floats
 from .columns import Column, Numeric, Text, Unit
-from .spelling import MISSING_MARKS, UNREADABLE, read_date, read_number
+from .spelling import UNREADABLE, read_date, read_number
 from .table import Table
 
 MOSTLY = 0.9

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from ..model.errors import InputError
-from .columns import Column, Numeric, Text, loose, tidy
+from ..model.labels import MISSING_MARKS, loose, tidy
+from .columns import Column, Numeric, Text
 from .frames import from_polars
 from .kinds import infer
-from .spelling import MISSING_MARKS, Spelling, read_number
+from .spelling import Spelling, read_number
 from .table import Table
 
 Cells = Sequence[Sequence[str]]

@@ -21,17 +21,6 @@ DateOrder = Literal["day-first", "month-first"]
 
 UNREADABLE = (math.nan, math.nan)
 
-MISSING_MARKS = frozenset(
-    spelled
-    for mark in (
-        *("NA", "N/A", "n.a.", "NaN", "NaT", "<NA>", "Null", "None", "Missing", "\\N"),
-        *("?", "-", "--", "–", "—", "."),
-        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-    )
-    for spelled in (mark, mark.lower(), mark.upper())
-)
-"""Missing among numbers or dates. Among words they are categories like any other."""
-
 
 @dataclass(frozen=True)
 class Spelling:

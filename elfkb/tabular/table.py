@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..model.errors import InputError, unknown
-from .columns import Column, Rows, Text, loose
+from ..model.labels import loose
+from .columns import Column, Rows, Text
 from .spelling import Spelling
 
 

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from ..model.errors import InputError
+from ..model.labels import in_order, positions
 from ..model.output import Floats, Output
-from .columns import Numeric, Text, in_order, positions
+from .columns import Numeric, Text
 from .kinds import as_numbers, infer, refuse_infinite
 from .table import Table
 
