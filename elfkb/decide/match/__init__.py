@@ -1,0 +1,1 @@
+"""Matches between players of a two-player domain."""

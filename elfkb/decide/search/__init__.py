@@ -1,0 +1,1 @@
+"""Alpha-beta search of two-player domains, compiled or interpreted from one source."""

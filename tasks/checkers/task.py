@@ -1,0 +1,209 @@
+"""The checkers task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elfkb import (
+    Contestant,
+    Dataset,
+    Domain,
+    Effort,
+    InputError,
+    Learning,
+    Lessons,
+    Limit,
+    Line,
+    Model,
+    Moves,
+    Output,
+    Positions,
+    States,
+    Tree,
+    Vocabulary,
+    option,
+    play_match,
+)
+
+from . import bitboards, evaluation, masters, notation, squares
+
+Floats = NDArray[np.float64]
+
+OPENING_PLIES = 3
+OPENING_DEPTH = 4
+SCORED_GAMES = 100
+
+
+class Checkers(Domain):
+    """English draughts, by self-play or from a PDN file of games."""
+
+    games_file: Path | None = option(None, help="Learn the moves of the games in this PDN file.")
+    held_out: float = option(0.1, help="The share of its games kept to score on.", low=0, high=0.9)
+    draw_after: int = option(
+        200,
+        help="So many moves running without a jump are a draw.",
+        low=OPENING_PLIES + OPENING_DEPTH + 1,
+        high=bitboards.MAX_DRAW_AFTER,
+    )
+
+    players = 2
+    sides = ("black", "white")
+    opponents = ("random", "material", "mcts")
+    max_moves = 24 * bitboards.MAX_DRAW_AFTER  # The draw rule always comes first.
+
+    def prepare(self, method: str, seed: int) -> None:
+        super().prepare(method, seed)
+        self.seed = seed
+
+    @property
+    def as_report(self) -> bool:
+        """Whether this is the first report's setting: Black's value, and its rewards."""
+        return self.method == "paper"
+
+    @property
+    def perspective(self) -> str:  # type: ignore[override]
+        return "first" if self.as_report else "mover"
+
+    def vocabulary(self) -> Vocabulary:
+        return squares.vocabulary(self.as_report)
+
+    def output(self) -> Output:
+        return Output(link="identity" if self.as_report or self.games_file else "squash")
+
+    def learning(self) -> Learning:
+        if self.as_report:
+            return Learning(explore=0.0, temperature=2.0, depth=2, episodes=1024)
+        return Learning(trace=0.7, explore=0.05, depth=2, episodes=1024)
+
+    def defaults(self) -> dict[str, Any]:
+        if self.games_file:
+            return {} if self.as_report else {"max_features": 500}
+        if self.as_report:
+            return {"steps": 20_000_000, "batch": 4 * self.settings.episodes}
+        return {"steps": None, "time": 600, "batch": 16 * self.settings.episodes} | {
+            "max_features": 500
+        }
+
+    def start(self, rng: np.random.Generator, count: int) -> Positions:
+        return self._start.repeat(count, axis=0)
+
+    @cached_property
+    def _start(self) -> Positions:
+        return self.parse_position(notation.START)
+
+    def successors(self, positions: Positions) -> Moves:
+        children, _, starts = bitboards.expand(positions)
+        return Moves(children, starts)
+
+    def outcome(self, positions: Positions) -> Floats:
+        return evaluation.payoffs(positions, self.as_report)
+
+    def player(self, positions: Positions) -> NDArray[np.int64]:
+        return positions[:, 3] >> bitboards.PLY_SHIFT & 1
+
+    def quiet(self, positions: Positions) -> NDArray[np.bool_] | None:
+        return None if self.as_report else bitboards.without_jumps(positions)
+
+    def encode(self, positions: Positions) -> States:
+        return evaluation.encode(positions, self.as_report)
+
+    def decode(self, states: States) -> Positions:
+        """Takes x to be Black, and to move."""
+        fens = (notation.fen_of(squares.pieces(state), white=False) for state in states)
+        return np.concatenate([self.parse_position(fen) for fen in fens])
+
+    def tree(self, model: Model) -> Tree:
+        return evaluation.tree(model, squares.is_reports(model))
+
+    def search(self, model: Model, positions: Positions, depth: int) -> Floats:
+        squashed = model.output.link == "squash"
+        effort = Effort.fresh(decisive=squashed, settle=not self.as_report)
+        values = self.tree(model).values(positions, depth, effort)
+        return model.output.predict(values)
+
+    def notation(self, position: Positions) -> str:
+        return notation.write_fen(position)
+
+    def parse_position(self, text: str) -> Positions:
+        return notation.read_fen(text, self.draw_after)
+
+    def move_name(self, position: Positions, successor: Positions) -> str:
+        return notation.write_move(bitboards.move_between(position, successor))
+
+    def read_move(self, position: Positions, moves: Moves, text: str) -> int:
+        try:
+            return notation.find_move(bitboards.expand(position[None])[1], notation.read_path(text))
+        except InputError as error:
+            raise InputError(f"{text!r} cannot be played, as {error}.") from None
+
+    def picture(self, state: States) -> str:
+        return notation.diagram(squares.pieces(state))
+
+    def diagram(self, position: Positions) -> str:
+        return notation.diagram(notation.contents(position))
+
+    def openings(self, rng: np.random.Generator) -> list[Line]:
+        """The three-move openings in which neither side is seen to lose material by force."""
+        lines = self.lines_from(self._start, OPENING_PLIES)
+        ends = np.concatenate([line[-1] for line in lines])
+        leads = self.tree(squares.material()).values(ends, OPENING_DEPTH, Effort.fresh())
+        return [line for line, lead in zip(lines, leads, strict=True) if lead == 0]
+
+    def opponent(self, name: str, limit: Limit) -> Contestant:
+        if name == "material":
+            return self.contestant(squares.material(), limit)
+        if name == "mcts":
+            from .mcts import DRAW_AFTER, CheckersMcts
+
+            return CheckersMcts(replace(self, draw_after=min(self.draw_after, DRAW_AFTER)), limit)
+        return super().opponent(name, limit)
+
+    @cached_property
+    def _archive(self) -> masters.Archive:
+        assert self.games_file
+        return masters.read_archive(self.games_file)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        kept, held = self._archive.split(self.held_out, self.seed)
+        held_out = held.preferences(self.as_report) if len(held.games) else None
+        return Dataset(kept.preferences(self.as_report), held_out, kept.games)
+
+    def dataset(self) -> Dataset | None:
+        return self._dataset if self.games_file else None
+
+    def lessons(self, model: Model, rng: np.random.Generator, count: int) -> Lessons:
+        if self.games_file:
+            return self._dataset.draw(rng, count)
+        return super().lessons(model, rng, count)
+
+    def notices(self) -> Sequence[str]:
+        return self._archive.notices() if self.games_file else super().notices()
+
+    def curves(self, model: Model) -> dict[str, float]:
+        return {} if self.games_file else super().curves(model)
+
+    def evaluate(self, model: Model) -> dict[str, float]:
+        if not self.games_file:
+            return {
+                "score_against_random": self._score(model, "random", Limit(depth=2)),
+                "score_against_material": self._score(model, "material", Limit(depth=4)),
+            }
+        scores = self._archive.counts()
+        if (held_out := self._dataset.held_out) is not None:
+            scores |= masters.agreement(model, held_out)
+        return scores
+
+    def evaluate_file(self, model: Model, file: Path) -> dict[str, float]:
+        archive = masters.read_archive(file)
+        choices = archive.preferences(squares.is_reports(model))
+        return archive.counts() | masters.agreement(model, choices)
+
+    def _score(self, model: Model, opponent: str, limit: Limit) -> float:
+        player = self.contestant(model, limit)
+        return play_match(player, self.opponent(opponent, limit), SCORED_GAMES).score

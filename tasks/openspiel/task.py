@@ -1,0 +1,177 @@
+"""The OpenSpiel task. A position is one of OpenSpiel's states."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elfkb import (
+    Contestant,
+    Domain,
+    InputError,
+    Learning,
+    Limit,
+    Model,
+    Moves,
+    Output,
+    Positions,
+    States,
+    Tree,
+    Vocabulary,
+    option,
+    play_match,
+)
+
+from . import search
+from .games import load_game
+from .mcts import Mcts
+from .observation import Observer
+
+START = "start"
+SCORED_GAMES = 20
+
+
+class OpenSpiel(Domain):
+    """Any deterministic, perfect-information, turn-taking game of OpenSpiel."""
+
+    game: str = option(
+        "tic_tac_toe", help="Its name, with any parameters: connect_four, 'hex(board_size=5)'."
+    )
+
+    perspective = "first"
+    opponents = ("random", "mcts")
+
+    @cached_property
+    def _game(self) -> Any:
+        return load_game(self.game)
+
+    @cached_property
+    def _observer(self) -> Observer:
+        return Observer(self._game)
+
+    @property
+    def players(self) -> int:  # type: ignore[override]
+        return self._game.num_players()
+
+    @cached_property
+    def _pays_on_the_way(self) -> bool:
+        kind = self._game.get_type()
+        return kind.reward_model == kind.RewardModel.REWARDS
+
+    @cached_property
+    def _even(self) -> float:
+        """The first player's return in a draw."""
+        return self._game.utility_sum() / 2 if self.players == 2 else 0.0
+
+    def vocabulary(self) -> Vocabulary:
+        return self._observer.vocabulary
+
+    def output(self) -> Output:
+        stakes = self._game.max_utility() - self._even
+        squashed = self.players == 2 and stakes <= 1 and self.method != "paper"
+        return Output(link="squash" if squashed else "identity")
+
+    def learning(self) -> Learning:
+        return Learning(trace=0.5, explore=0.15, episodes=128)
+
+    def defaults(self) -> dict[str, Any]:
+        limits = {"steps": None, "time": 60, "batch": 16 * self.settings.episodes}
+        return limits if self.method == "paper" else limits | {"max_features": 500}
+
+    def start(self, rng: np.random.Generator, count: int) -> Positions:
+        return _positions([self._game.new_initial_state()] * count)
+
+    def successors(self, positions: Positions) -> Moves:
+        families = [list(map(state.child, state.legal_actions())) for state in positions]
+        children = _positions(list(chain.from_iterable(families)))
+        starts = np.cumsum([0, *map(len, families)])
+        if not self._pays_on_the_way:
+            return Moves(children, starts)
+        return Moves(children, starts, np.array([child.player_reward(0) for child in children]))
+
+    def outcome(self, positions: Positions) -> NDArray[np.float64]:
+        paid = self._pays_on_the_way
+        finals = [
+            (0.0 if paid else state.player_return(0)) if state.is_terminal() else math.nan
+            for state in positions
+        ]
+        return np.array(finals, np.float64) - self._even
+
+    def player(self, positions: Positions) -> NDArray[np.int64]:
+        return np.array([state.current_player() == 1 for state in positions], np.int64)
+
+    def encode(self, positions: Positions) -> States:
+        return self._observer.encode(positions.tolist())
+
+    def tree(self, model: Model) -> Tree:
+        if self._pays_on_the_way or self.settings.discount != 1:
+            return super().tree(model)
+        return search.tree(self._observer, model, self._even)
+
+    def opponent(self, name: str, limit: Limit) -> Contestant:
+        return Mcts(self, self._game, limit) if name == "mcts" else super().opponent(name, limit)
+
+    def pack(self, positions: Positions) -> NDArray[np.int64]:
+        """Each state's actions, padded with -1."""
+        histories = [state.history() for state in positions]
+        width = max(map(len, histories), default=0)
+        return np.array([[*each, *[-1] * (width - len(each))] for each in histories], np.int64)
+
+    def unpack(self, packed: NDArray[np.int64]) -> Positions:
+        states = [self._game.new_initial_state() for _ in packed]
+        for state, actions in zip(states, packed, strict=True):
+            state.apply_actions(actions[actions >= 0].tolist())
+        return _positions(states)
+
+    def notation(self, position: Any) -> str:
+        return ",".join(map(str, position.history())) or START
+
+    def parse_position(self, text: str) -> Positions:
+        state = self._game.new_initial_state()
+        for word in [] if text.strip() == START else text.replace(",", " ").split():
+            legal = {str(action): action for action in state.legal_actions()}
+            if word not in legal:
+                raise InputError(
+                    f"Cannot play {word!r} after {self.notation(state)}. Write a state as "
+                    f"{START}, or as action numbers with commas between them. "
+                    f"Legal here: {', '.join(legal) or 'none, as the game is over'}."
+                )
+            state.apply_action(legal[word])
+        return _positions([state])
+
+    def move_name(self, position: Any, successor: Any) -> str:
+        return position.action_to_string(successor.history()[-1])
+
+    def read_move(self, position: Any, moves: Moves, text: str) -> int:
+        """By its name, or by its action's number."""
+        numbers = list(map(str, position.legal_actions()))
+        if text in numbers and text not in (self.move_name(position, s) for s in moves.positions):
+            return numbers.index(text)
+        return super().read_move(position, moves, text)
+
+    def diagram(self, position: Any) -> str:
+        return str(position).rstrip()
+
+    def evaluate(self, model: Model) -> dict[str, float]:
+        if self.players == 1:
+            return {"return": self._greedy_return(model)}
+        limit = Limit(depth=1)
+        result = play_match(
+            self.contestant(model, limit), self.opponent("random", limit), SCORED_GAMES
+        )
+        return {"score_against_random": result.score}
+
+    def _greedy_return(self, model: Model) -> float:
+        position = _positions([self._game.new_initial_state()])
+        while not position[0].is_terminal():
+            moves = self.expand(position)
+            position = moves.positions[[self.move_values(model, position, moves, 1).argmax()]]
+        return position[0].player_return(0)
+
+
+def _positions(states: Sequence[Any]) -> Positions:
+    return np.fromiter(states, object, len(states))
