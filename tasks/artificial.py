@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from elfkb import (
     Categories,
@@ -15,6 +16,7 @@ from elfkb import (
     Targets,
     Task,
     Vocabulary,
+    kernel,
     option,
 )
 
@@ -45,6 +47,9 @@ class Artificial(Task):
     )
     errors_only: bool = option(False, help="Hand the learner errors, and never the target.")
 
+    def prepare(self, method: str, seed: int) -> None:
+        self._method = method
+
     def vocabulary(self) -> Vocabulary:
         return Vocabulary([Categories(f"v{k}", range(VALUES)) for k in range(VARIABLES)])
 
@@ -58,29 +63,59 @@ class Artificial(Task):
         weights = np.array([0.0, *features.values()])[:, None]
         return Model(self.vocabulary(), Output(), np.arange(len(weights)), ((), *features), weights)
 
+    @cached_property
+    def _sampler(self) -> "_Sampler":
+        return _Sampler(self.target)
+
     def lessons(self, model: Model, rng: np.random.Generator, count: int) -> Lessons:
-        states = _draw(rng, count)
-        targets = self.target.predict(states)
+        states, targets = self._sampler.draw(rng, count)
         if self.errors_only:
             return Errors(states, targets - model.predict(states))
         return Targets(states, targets)
 
     def defaults(self) -> dict[str, Any]:
-        return {"steps": 20_000_000}
+        # The paper method takes lessons so fast that small batches would slow it down.
+        return {"steps": 20_000_000} | ({"batch": 16_384} if self._method == "paper" else {})
 
     def evaluate(self, model: Model) -> dict[str, float]:
         # A stream of its own, which no run's seed gives.
-        states = _draw(np.random.default_rng([1997, 4]), TEST_STATES)
-        errors = np.abs(self.target.predict(states) - model.predict(states))
+        states, targets = self._sampler.draw(np.random.default_rng([1997, 4]), TEST_STATES)
+        errors = np.abs(targets - model.predict(states))
         return {"mean_error": float(errors.mean()), "max_error": float(errors.max())}
 
 
-def _draw(rng: np.random.Generator, count: int) -> States:
-    """Uniform states. A random word gives eight codes, many times faster than one draw each."""
-    codes = count * VARIABLES
-    words = rng.bit_generator.random_raw(-(-codes // 8))
-    words &= np.uint64(0x0303030303030303)
-    return words.view(np.uint8)[:codes].reshape(count, VARIABLES)
+class _Sampler:
+    """Uniform states and their targets. The fixed shape makes this far faster than `predict`."""
+
+    def __init__(self, target: Model) -> None:
+        self._barred = np.zeros((VARIABLES, VALUES), np.uint16)
+        self._totals = np.zeros(1)
+        for feature, pattern in enumerate(target.patterns):
+            self._barred.flat[list(pattern)] |= 1 << feature
+            self._totals = np.append(self._totals + target.weights[feature], self._totals)
+
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[States, NDArray[np.float64]]:
+        words = rng.bit_generator.random_raw(-(-count * VARIABLES // 8))
+        words &= np.uint64(0x0303030303030303)
+        states = words.view(np.uint8)[: count * VARIABLES].reshape(count, VARIABLES)
+        targets = np.empty(count)
+        _look_up(states, self._barred, self._totals, targets)
+        return states, targets
+
+
+@kernel
+def _look_up(
+    states: States,
+    barred: NDArray[np.uint16],
+    totals: NDArray[np.float64],
+    targets: NDArray[np.float64],
+) -> None:
+    """`barred` has the set of features that each value rules out, and `totals` the weight left."""
+    for row in range(len(states)):
+        features = np.uint64(0)
+        for variable in range(VARIABLES):
+            features |= barred[variable, states[row, variable]]
+        targets[row] = totals[features]
 
 
 def _zeros(digits: str) -> tuple[int, ...]:

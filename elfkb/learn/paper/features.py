@@ -1,7 +1,8 @@
 """The live features, and the arrays that the kernels keep for them."""
 
 from collections.abc import Sequence
-from math import prod
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,181 +11,178 @@ from ...model.events import Snapshot
 from ...model.model import Model
 from ...model.output import Floats
 from ...model.variables import States
-from ...model.vocabulary import Allowed, Pattern
+from ...model.vocabulary import Pattern
+from . import blocks
 from .cells import Cells
-from .kernels import CELLS, COVERED, DIALS, HIGHEST, LOWEST, RECENT, WEIGHT, Workspace
 from .lanes import LANES
-
-Meaning = frozenset[tuple[int, frozenset[int]]]
-"""What a pattern admits, in a form that two patterns can be compared by."""
+from .layout import BLOCK, CELLS, COVERED, HIGHEST, LOWEST, WEIGHT, Covers, Places
+from .sample import Sample
 
 _CACHE_LINE = 64
 
 
+class _Condition(NamedTuple):
+    """What a `0` at one bit rules out. The masks have a bit for each code of each variable."""
+
+    codes: int
+    all_codes: int  # of its variable
+    cells: NDArray[np.int64]
+
+
 class Features:
-    """Coverage is exact over a dataset's `rows`. On a stream it is counted from just before a
-    feature's birth."""
+    """Coverage is exact over a dataset's `rows`. On a stream it is counted from a little before
+    a feature's birth."""
 
     def __init__(self, model: Model, rows: States | None) -> None:
         self._vocabulary = model.vocabulary
-        self._rows = rows
-        self._cells = Cells(model.vocabulary)
-        self._recent = np.zeros((RECENT, len(model.vocabulary.variables)), np.uint8)
-        self._dials = np.zeros(1, DIALS)
-        self.dials = self._dials[0]
+        self._conditions: dict[int, _Condition] = {}
+        self.cells = Cells(model.vocabulary)
+        self._sample = Sample(model.vocabulary, rows)
         self._become(model)
 
     def _become(self, model: Model) -> None:
-        self._shape = model
-        self._meanings: list[Meaning] = []
-        self._admitted = np.empty((0, self._cells.count), np.bool_)
+        self._latest = model
+        self._meanings: list[int] = []
+        """The codes that each feature rules out."""
+        self._admitted = np.empty((0, self.cells.count), np.bool_)
         self.free = np.empty((0, self._vocabulary.bit_count), np.bool_)
         """The `#` positions; shape (features, bits)."""
         self._counted_from = np.empty(0, np.int64)
-        self._first_share = np.empty(0)
-        covered = self._describe(model.patterns)
-        self._lay_out(model.weights[:, 0], covered)
+        self._lay_out(self._describe(model.patterns))
 
     def __len__(self) -> int:
-        return len(self._shape.ids)
+        return len(self._latest.ids)
 
     @property
     def ids(self) -> NDArray[np.int64]:
-        return self._shape.ids
+        return self._latest.ids
 
     @property
     def patterns(self) -> tuple[Pattern, ...]:
-        return self._shape.patterns
+        return self._latest.patterns
 
     @property
     def weights(self) -> Floats:
-        return self.space.ledger[WEIGHT, : len(self)]
+        return self.ledger[WEIGHT, : len(self)]
 
     def model(self) -> Model:
         # The latest model may have compiled its patterns, and hands that on.
-        self._shape = self._shape.with_weights(self.weights[:, None].copy())
-        return self._shape
+        self._latest = self._latest.with_weights(self.weights[:, None].copy())
+        return self._latest
+
+    def match(self, states: States) -> tuple[Places, Covers]:
+        return self.cells.match(states, self._admits)
+
+    def count(self, states: States, covers: Covers) -> None:
+        """Count states towards coverage; `covers` may run on past them."""
+        if self._sample.add(states):
+            blocks.tally(self.ledger, covers, len(states))
+
+    def coverage(self) -> Floats:
+        counted = self._sample.seen - self._counted_from
+        if not counted[0]:  # Before the first lesson, every state is as likely.
+            return self.cells.shares(self._admitted)
+        shares = self.ledger[COVERED, : len(self)] / counted
+        shares[0] = 1.0
+        return shares
 
     def reach(self) -> Floats:
         """The furthest that each weight has been from 0 since the last reset."""
-        ledger = self.space.ledger
-        return np.maximum(-ledger[LOWEST], ledger[HIGHEST])[: len(self)]
+        return np.maximum(-self.ledger[LOWEST], self.ledger[HIGHEST])[: len(self)]
 
-    def bit_errors(self) -> Floats:
-        return self._cells.bit_errors(self.space.ledger)[: len(self)]
-
-    def coverage(self) -> Floats:
-        if self._rows is not None or not self.dials["states"]:
-            return self._first_share.copy()
-        counted = self.dials["states"] - self._counted_from
-        return self.space.ledger[COVERED, : len(self)] / counted
-
-    def is_new(self, pattern: Pattern) -> bool:
-        """Whether a pattern can match a state, and says what no live feature says."""
-        allowed = self._vocabulary.allowed(pattern)
-        return all(allowed.values()) and frozenset(allowed.items()) not in self._meanings
+    def can_specialise(self, index: int, bit: int) -> bool:
+        """Whether that pattern could match a state, and would say what no live one says."""
+        condition = self._condition(bit)
+        meaning = self._meanings[index] | condition.codes
+        return bool(~meaning & condition.all_codes) and meaning not in self._meanings
 
     def revise(self, keep: NDArray[np.bool_], born: dict[int, Pattern]) -> None:
         """Drop features, add others with no weight, and reset."""
-        weights = np.append(self.weights[keep], np.zeros(len(born)))
-        covered = self.space.ledger[COVERED, : len(self)][keep]
-        ids = np.append(self.ids[keep], np.array(list(born), np.int64))
+        weights = np.concatenate([self.weights[keep], np.zeros(len(born))])
+        covered = self.ledger[COVERED, : len(self)][keep]
+        ids = np.concatenate([self.ids[keep], np.array(list(born), np.int64)])
         patterns = self.patterns
-        if not keep.all():
-            kept = np.flatnonzero(keep).tolist()
-            patterns = tuple(patterns[index] for index in kept)
-            self._meanings = [self._meanings[index] for index in kept]
+        if len(covered) < len(patterns):
+            patterns = tuple(compress(patterns, keep))
+            self._meanings = list(compress(self._meanings, keep))
             self._admitted, self.free = self._admitted[keep], self.free[keep]
             self._counted_from = self._counted_from[keep]
-            self._first_share = self._first_share[keep]
-        covered = np.append(covered, self._describe(list(born.values())))
         patterns += tuple(born.values())
-        self._shape = Model(self._vocabulary, self._shape.output, ids, patterns, weights[:, None])
-        self._lay_out(weights, covered)
+        self._latest = Model(self._vocabulary, self._latest.output, ids, patterns, weights[:, None])
+        self._lay_out(np.concatenate([covered, self._describe(list(born.values()))]))
 
     def reset(self) -> None:
-        """Forget the bit errors, the extreme weights and the lowest error."""
-        ledger = self.space.ledger
-        ledger[LOWEST] = ledger[HIGHEST] = ledger[WEIGHT]
-        ledger[CELLS:] = 0.0
-        self.dials["lowest_error"] = np.finfo(np.float64).max
-        self.dials["weights_quiet"] = self.dials["error_quiet"] = self.dials["review_due"] = 0
+        """Forget the bit errors and the extreme weights."""
+        self.ledger[LOWEST : HIGHEST + 1] = self.ledger[WEIGHT]
+        self.ledger[CELLS:] = 0.0
+
+    def _condition(self, bit: int) -> _Condition:
+        if bit not in self._conditions:
+            [(variable, admitted)] = self._vocabulary.allowed([bit]).items()
+            first, end = self._vocabulary.offsets[variable : variable + 2].tolist()
+            all_codes = (1 << end) - (1 << first)
+            codes = all_codes - (sum(1 << code for code in admitted) << first)
+            self._conditions[bit] = _Condition(codes, all_codes, self.cells.setting(bit))
+        return self._conditions[bit]
 
     def _describe(self, patterns: Sequence[Pattern]) -> Floats:
-        """Append what depends on new features' patterns. Returns the recent states they cover."""
-        seen = int(self.dials["states"])
-        states = self._recent[:seen] if self._rows is None else self._rows
-        admitted = np.empty((len(patterns), self._cells.count), np.bool_)
+        """Append what depends on new features' patterns. Returns their counts for coverage."""
+        admitted = np.ones((len(patterns), self.cells.count), np.bool_)
         free = np.ones((len(patterns), self.free.shape[1]), np.bool_)
-        shares = np.empty(len(patterns))
         for index, pattern in enumerate(patterns):
-            allowed = self._vocabulary.allowed(pattern)
-            self._meanings.append(frozenset(allowed.items()))
-            admitted[index] = self._cells.admitted(allowed)
-            free[index, list(pattern)] = False
-            shares[index] = self._share(allowed, states)
+            meaning = 0
+            for bit in pattern:
+                condition = self._condition(bit)
+                meaning |= condition.codes
+                admitted[index][condition.cells] = free[index, bit] = False
+            self._meanings.append(meaning)
         self._admitted = np.concatenate([self._admitted, admitted])
         self.free = np.concatenate([self.free, free])
-        counted = min(seen, RECENT)
-        self._counted_from = np.append(self._counted_from, np.full(len(shares), seen - counted))
-        self._first_share = np.append(self._first_share, shares)
-        return np.round(shares * counted)
+        states = self._sample.states()
+        counted_from = np.full(len(patterns), self._sample.seen - len(states))
+        self._counted_from = np.concatenate([self._counted_from, counted_from])
+        counts, admits = np.zeros((CELLS, len(patterns))), _packed(admitted)
+        for start in range(0, len(states), BLOCK):
+            some = states[start : start + BLOCK]
+            blocks.tally(counts, self.cells.match(some, admits)[1], len(some))
+        return counts[COVERED]
 
-    def _share(self, allowed: Allowed, states: States) -> float:
-        """The share of `states` that a pattern covers; with none, that of all possible states."""
-        sizes = self._cells.sizes
-        if not len(states):
-            return prod(len(codes) / int(sizes[variable]) for variable, codes in allowed.items())
-        covered = np.ones(len(states), np.bool_)
-        for variable, codes in allowed.items():
-            admits = np.array([code in codes for code in range(sizes[variable])])
-            covered &= admits.take(states[:, variable])
-        return np.count_nonzero(covered) / len(states)
-
-    def _lay_out(self, weights: Floats, covered: Floats) -> None:
-        count, cells = len(weights), self._cells
-        ledger = _aligned_zeros(CELLS + cells.count, -(-count // LANES) * LANES)
-        ledger[WEIGHT, :count] = weights
-        ledger[COVERED, :count] = covered
-        words = -(-count // 64)
-        padded = np.zeros((cells.count, 64 * words), np.bool_)
-        padded[:, :count] = self._admitted.T
-        admits = np.packbits(padded, axis=1, bitorder="little").view("<u8").T.copy()
-        self.space = Workspace(
-            self._dials,
-            ledger,
-            admits,
-            cells.sizes,
-            cells.group_ends,
-            cells.first_cells,
-            self._recent,
-            np.zeros(len(cells.group_ends), np.uint64),
-            np.zeros(words, np.uint64),
-        )
+    def _lay_out(self, covered: Floats) -> None:
+        count = len(self)
+        self.ledger = _aligned(CELLS + self.cells.count, -(-count // LANES) * LANES)
+        self.ledger[:CELLS] = 0.0
+        self.ledger[WEIGHT, :count] = self._latest.weights[:, 0]
+        self.ledger[COVERED, :count] = covered
+        self._admits = _packed(self._admitted)
         self.reset()
 
     def snapshot(self) -> Snapshot:
-        return {
+        return self._sample.snapshot() | {
             "ids": self.ids.copy(),
             "patterns": [list(pattern) for pattern in self.patterns],
-            "ledger": self.space.ledger.copy(),
+            "ledger": self.ledger.copy(),
             "counted_from": self._counted_from.copy(),
-            # A user's rows never reach a knowledge base.
-            "recent": self._recent[: RECENT if self._rows is None else 0].copy(),
         }
 
     def restore(self, snapshot: Snapshot) -> None:
+        self._sample.restore(snapshot)
         ids = np.array(snapshot["ids"], np.int64)
         patterns = tuple(map(tuple, snapshot["patterns"]))
         weights = np.zeros((len(ids), 1))
-        self._become(Model(self._vocabulary, self._shape.output, ids, patterns, weights))
-        self.space.ledger[:] = snapshot["ledger"]
+        self._become(Model(self._vocabulary, self._latest.output, ids, patterns, weights))
+        self.ledger[:] = snapshot["ledger"]
         self._counted_from[:] = snapshot["counted_from"]
-        self._recent[: len(snapshot["recent"])] = snapshot["recent"]
 
 
-def _aligned_zeros(rows: int, columns: int) -> Floats:
-    """An array whose lanes never straddle two cache lines."""
-    buffer = np.zeros(rows * columns + LANES)
+def _packed(admitted: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Marks of the shape (features, cells) as bitsets of the shape (words, cells)."""
+    admits = np.zeros((-(-len(admitted) // 64), admitted.shape[1]), np.uint64)
+    blocks.pack(admitted, admits)
+    return admits
+
+
+def _aligned(rows: int, columns: int) -> Floats:
+    """An unfilled array whose lanes never straddle two cache lines."""
+    buffer = np.empty(rows * columns + LANES)
     start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
     return buffer[start : start + rows * columns].reshape(rows, columns)

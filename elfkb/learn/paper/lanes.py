@@ -6,10 +6,12 @@ has, and add in a fixed order, so that every machine gets the same sums.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
 LANES = 8
@@ -101,7 +103,14 @@ def _pairwise(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(lambda typing, left, right: (_LANES(_LANES, _LANES), _emitter(emit)))
 
 
+def _extreme(name: str, builder: Any, left: Any, right: Any) -> Any:
+    # Comparing and selecting instead would turn into masked stores, which some chips do slowly.
+    kind = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR])
+    function = get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    return builder.call(function, [left, right], fastmath=("nnan",))
+
+
 add = _pairwise(lambda builder, a, b: builder.fadd(a, b))
 subtract = _pairwise(lambda builder, a, b: builder.fsub(a, b))
-lesser = _pairwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-greater = _pairwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+lesser = _pairwise(partial(_extreme, "minnum"))
+greater = _pairwise(partial(_extreme, "maxnum"))

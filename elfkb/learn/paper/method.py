@@ -5,29 +5,27 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...model.errors import ElfError, InputError
 from ...model.events import Birth, Death, Evidence, Frame, Snapshot
 from ...model.model import Model
 from ...model.output import Floats
 from ..learner import Learner
 from ..lessons import Batch, Dataset, Targets
-from . import kernels
 from .features import Features
 from .options import PaperOptions
-from .warp import candidates, warps
+from .updater import Updater
+from .warp import XRay
 
 STREAM_STEP_SIZE = 0.5
 TABLE_STEP_SIZE = 0.1
 TABLE_FEATURES = 300
 SETTLING_ROUNDS = 20
 LEAST_FRAME_GAP = 100
-WORK_AT_ONCE = 50_000_000
-"""Steps times features times groups in one `learn`: well under a second, so Ctrl-C is heard."""
-
-_LINKS = {"identity": kernels.IDENTITY, "logistic": kernels.LOGISTIC, "squash": kernels.SQUASH}
-_COUNTERS = kernels.DIALS.names[kernels.DIALS.names.index("error_floor") :]  # type: ignore
-_NONE = np.empty(0)
+SILENT_STEPS = 100_000
+"""A target that has only ever been 0 may be a rare event; after this long it is taken as 0."""
+WORK_AT_ONCE = 200_000_000
+"""Lessons times features times groups in one `learn`: short enough for Ctrl-C to be heard."""
 
 
 class Paper(Learner):
@@ -47,11 +45,6 @@ class Paper(Learner):
         dataset: Dataset | None = None,
     ) -> None:
         super().__init__(model, options, next_id=next_id)
-        if model.output.link not in _LINKS:
-            raise InputError(
-                f"The paper method predicts a number or one of two classes, and "
-                f"{model.output.name} has {len(model.output.classes)} classes. Use --method refit."
-            )
         self._options = options
         self._seed = seed
         self._dataset = dataset
@@ -60,26 +53,16 @@ class Paper(Learner):
         self._next_frame = LEAST_FRAME_GAP
         self._had_targets = False
         self._model: Model | None = None
-        self._features = Features(model, dataset.lessons.states if dataset else None)
-        self._limit = math.inf if options.max_features is None else options.max_features
-        self._weight_unit = 1.0
+        step_size, limit, unit = STREAM_STEP_SIZE, math.inf, 1.0
         if dataset:
-            if options.max_features is None:
-                self._limit = min(TABLE_FEATURES, round(2 * math.sqrt(len(dataset.lessons))))
+            step_size = TABLE_STEP_SIZE
+            limit = min(TABLE_FEATURES, round(2 * math.sqrt(len(dataset.lessons))))
             if dataset.lessons.weights is not None:
-                self._weight_unit = float(dataset.lessons.weights.mean()) or 1.0
-        dials = self._dials = self._features.dials
-        dials["link"] = _LINKS[model.output.link]
-        dials["step_size"] = options.step_size or (TABLE_STEP_SIZE if dataset else STREAM_STEP_SIZE)
-        for name in (
-            "root_learns",
-            "margin",
-            "epsilon",
-            "error_window",
-            "weight_patience",
-            "error_patience",
-        ):
-            dials[name] = getattr(options, name)
+                unit = float(dataset.lessons.weights.mean()) or 1.0
+        self._limit = limit if options.max_features is None else options.max_features
+        self._updater = Updater(model.output, options, options.step_size or step_size, unit)
+        self._dials = self._updater.dials
+        self._features = Features(model, dataset.lessons.states if dataset else None)
 
     @property
     def model(self) -> Model:
@@ -89,98 +72,78 @@ class Paper(Learner):
 
     @property
     def wanted(self) -> int:
-        space = self._features.space
-        return max(WORK_AT_ONCE // (space.ledger.shape[1] * (len(space.cells) + 4)), 1)
+        features = self._features
+        return max(WORK_AT_ONCE // (features.ledger.shape[1] * features.cells.groups), 1)
 
     def learn(self, batch: Batch) -> None:
-        self._had_targets |= isinstance(batch, Targets)
         position, count = 0, len(batch)
         while position < count and not self.done:
+            self._had_targets |= isinstance(batch, Targets)
             stop = min(count, position + self._next_frame - self.steps)
-            reached = self._update(batch, position, stop)
-            self.steps += reached - position
-            position = reached
+            taken = self._updater.update(self._features, batch, position, stop)
+            self._model = None
+            position += taken
+            self.steps += taken
             if self._dials["review_due"]:
                 self._review(batch.bootstrapped)
             if self.steps >= self._next_frame:
                 self._emit(self.frame())
 
-    def _update(self, batch: Batch, start: int, stop: int) -> int:
-        self._model = None
-        space = self._features.space
-        weights = _NONE if batch.weights is None else batch.weights / self._weight_unit
-        if isinstance(batch, Targets):
-            stop = kernels.learn_targets(space, batch.states, batch.targets, weights, start, stop)
-        else:
-            margins = _NONE if batch.margins is None else batch.margins
-            stop = kernels.learn_preferences(
-                space, batch.states, batch.starts, batch.preferred, margins, weights, start, stop
-            )
-        if not math.isfinite(self._dials["error"]):
-            raise ElfError(
-                "The weights diverged. Lower --step-size, or scale the targets down if they "
-                "come near the largest floating-point number."
-            )
-        return stop
-
     def _review(self, bootstrapped: bool) -> None:
         """Act on stable weights and error: delete, specialise and reset."""
-        features, options = self._features, self._options
-        sizes = np.abs(features.weights)
+        options = self._options
+        sizes = np.abs(self._features.weights)
         # The root holds any constant offset, which says little about the scale.
         floor = options.tolerance * max(sizes[1:].max(initial=0.0), 1e-4 * sizes[0])
         vanished = self._dials["error"] <= max(floor, self._dials["error_floor"])
         self._dials["error_floor"] = 0.0 if vanished else floor
-        if vanished:
-            self.done = options.stop_early and not bootstrapped and floor > 0
-            self.done |= options.stop_early and not bootstrapped and self.steps > 100_000
         revised = not (vanished or options.frozen) and self._revise()
-        if self._dataset and options.stop_early:
-            self.done |= not (revised or vanished) or self._born >= 3 * self._limit
-        if not (revised or self.done):
-            features.reset()
+        if vanished:
+            finished = not bootstrapped and (sizes.any() or self.steps >= SILENT_STEPS)
+        else:
+            finished = bool(self._dataset) and (not revised or self._born >= 3 * self._limit)
+        self.done = bool(finished and options.stop_early)
+        if not (revised or self.done):  # A finished run keeps its bit errors, to be looked at.
+            self._features.reset()
+        self._updater.reset()
 
     def _revise(self) -> bool:
         """Delete idle features and specialise the most warped; whether anything changed."""
-        features, options = self._features, self._options
-        keep = features.reach() >= options.deletion * self._dials["error"]
+        features = self._features
+        near_zero = self._options.deletion * float(self._dials["error"])
+        keep = features.reach() >= near_zero
         keep[0] = True
-        bit_errors = features.bit_errors()
-        warp = warps(bit_errors, features.free)
-        births = []
-        if np.count_nonzero(keep) - 1 < self._limit:
-            found = candidates(features, bit_errors, warp, keep)
-            if ranked := tuple(islice(found, 1 + options.runners_up)):
-                best = ranked[0]
-                parent = features.ids.searchsorted(best.parent)
-                evidence = Evidence(bit_errors[parent].copy(), best.merit, ranked[1:])
-                births.append(
-                    Birth(
-                        self._next_id,
-                        best.pattern,
-                        "specialised",
-                        best.parent,
-                        best.bit,
-                        "",
-                        evidence,
-                    )
-                )
-        deaths = []
-        if not keep.all():
-            reason = f"its weight stayed within {options.deletion * self._dials['error']:.3g} of 0"
-            dead = zip(
-                features.ids[~keep].tolist(), features.coverage()[~keep].tolist(), strict=True
-            )
-            deaths = [Death(id, reason, coverage) for id, coverage in dead]
+        deaths = self._deaths(~keep, f"its weight stayed within {near_zero:.3g} of 0")
+        xray = XRay(features)
+        has_room = len(features) - 1 - len(deaths) < self._limit
+        births = self._births(xray, keep) if has_room else ()
         if not (births or deaths):
             return False
         self._next_id += len(births)
         self._born += len(births)
         features.revise(keep, {birth.id: birth.pattern for birth in births})
         self._model = None
-        warp = np.append(warp[keep], np.zeros(len(births)))
-        self._emit(self._frame(warp, tuple(births), tuple(deaths)))
+        warps = np.concatenate([xray.warps[keep], np.zeros(len(births))])
+        self._emit(self._frame(warps, births, deaths))
         return True
+
+    def _deaths(self, dead: NDArray[np.bool_], reason: str) -> tuple[Death, ...]:
+        if not dead.any():
+            return ()
+        ids, coverage = self._features.ids[dead], self._features.coverage()[dead]
+        return tuple(Death(int(id), reason, float(c)) for id, c in zip(ids, coverage, strict=True))
+
+    def _births(self, xray: XRay, parents: NDArray[np.bool_]) -> tuple[Birth, ...]:
+        """The one specialisation, unless every one would be a duplicate."""
+        ranked = tuple(islice(xray.candidates(parents), 1 + self._options.runners_up))
+        if not ranked:
+            return ()
+        best = ranked[0]
+        bit_errors = xray.bit_errors[self._features.ids.searchsorted(best.parent)].copy()
+        evidence = Evidence(bit_errors, best.merit, ranked[1:])
+        return (
+            Birth(self._next_id, best.pattern, "specialised", best.parent, best.bit, "", evidence),
+        )
 
     def _emit(self, frame: Frame) -> None:
         self._frames.append(frame)
@@ -188,38 +151,37 @@ class Paper(Learner):
         self._next_frame = self.steps + max(gap, LEAST_FRAME_GAP)
 
     def frame(self, note: str = "") -> Frame:
-        return self._frame(warps(self.bit_errors(), self._features.free), note=note)
+        return self._frame(XRay(self._features).warps, note=note)
 
     def _frame(
         self,
-        warp: Floats,
+        warps: Floats,
         births: tuple[Birth, ...] = (),
         deaths: tuple[Death, ...] = (),
         note: str = "",
     ) -> Frame:
         dials = self._dials
-        error = squared = None
+        error = squared_error = None
         if self._had_targets and dials["corrections"]:
-            error, squared = float(dials["error"]), float(dials["squared_error"])
+            error, squared_error = float(dials["error"]), float(dials["squared_error"])
         elif dials["choices"]:
             error = float(dials["wrong"])
-        corrections, coverage = int(dials["corrections"]), self._features.coverage()
         return Frame(
-            self.steps,
-            0,
-            corrections,
-            self.model,
-            warp,
-            coverage,
-            error,
-            squared,
-            births,
-            deaths,
-            note,
+            step=self.steps,
+            round=0,
+            corrections=int(dials["corrections"]),
+            model=self.model,
+            warps=warps,
+            coverage=self._features.coverage(),
+            error=error,
+            squared_error=squared_error,
+            births=births,
+            deaths=deaths,
+            note=note,
         )
 
     def bit_errors(self) -> Floats:
-        return self._features.bit_errors()
+        return XRay(self._features).bit_errors
 
     def finish(self) -> Iterator[None]:
         if self._dataset and self.steps:
@@ -240,19 +202,21 @@ class Paper(Learner):
             dials["step_size"] = step_size * (left / SETTLING_ROUNDS) ** 2
             for part in parts:
                 count = self._options.settling_steps * len(part) // (rows * SETTLING_ROUNDS)
-                batch = Dataset(part).draw(rng, count)
-                position = 0
+                batch, position = Dataset(part).draw(rng, count), 0
                 while position < count:
-                    position = self._update(batch, position, count)
+                    self._updater.reset()
+                    position += self._updater.update(self._features, batch, position, count)
             dials["step_size"], dials["corrections"] = step_size, corrections
+            self._model = None
             yield
         self._frames.append(self.frame(note))
 
     def snapshot(self) -> Snapshot:
-        return self._features.snapshot() | {
-            "counters": {name: self._dials[name].item() for name in _COUNTERS},
+        return {
+            **self._features.snapshot(),
+            **self._updater.snapshot(),
             "steps": self.steps,
-            "done": bool(self.done),
+            "done": self.done,
             "next_id": self._next_id,
             "born": self._born,
             "next_frame": self._next_frame,
@@ -261,8 +225,7 @@ class Paper(Learner):
 
     def restore(self, snapshot: Snapshot) -> None:
         self._features.restore(snapshot)
-        for name, value in snapshot["counters"].items():
-            self._dials[name] = value
+        self._updater.restore(snapshot)
         self.steps, self.done = snapshot["steps"], snapshot["done"]
         self._next_id, self._born = snapshot["next_id"], snapshot["born"]
         self._next_frame, self._had_targets = snapshot["next_frame"], snapshot["had_targets"]

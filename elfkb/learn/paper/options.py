@@ -6,9 +6,9 @@ from ..options import Options, option
 class PaperOptions(Options):
     step_size: float | None = option(
         None,
-        help="The share of each error that is corrected (default: 0.5 on a stream, 0.1 on a table).",
+        help="The share of each error to correct (default: 0.5 on a stream, 0.1 on a table).",
         low=1e-6,
-        high=1.5,
+        high=1,
     )
     weight_patience: int = option(
         500, help="Updates without a new lowest or highest weight that count as stable.", low=1
