@@ -23,7 +23,7 @@ class Choices(TableFile):
 
     def learn_from(self, table: "tabular.Table", seed: int) -> None:
         groups, lessons, usable = self._choices(table, self.weight)
-        self.left_out(len(lessons) - len(usable), "groups with one option or no weight")
+        self.left_out(len(lessons) - len(usable), "group", "one option or no weight")
         clusters = times = None
         if name := self.split_by:
             clusters = groups.shared(table, name, tabular.splits.read_clusters(table, name))[usable]

@@ -140,9 +140,10 @@ class TableFile(Task):
         )
         fitted = tabular.fit_vocabulary(columns, training_rows, categorical=categorical, keep=keep)
         if not fitted.vocabulary.variables:
-            cause = "it has only one row" if len(table) == 1 else "no other column varies"
+            cause = "its other columns are all constant, identifiers or ignored"
             raise InputError(
-                " ".join([f"Cannot learn from {table.source}: {cause}.", *fitted.notices])
+                f"Cannot learn from {table.source}: "
+                f"{'it has only one row' if len(table) == 1 else cause}."
             )
         self._vocabulary = fitted.vocabulary
         self._notices += fitted.notices
@@ -159,9 +160,9 @@ class TableFile(Task):
                 clusters=None if clusters is None else clusters[~held],
             )
 
-    def left_out(self, count: int, what: str) -> None:
+    def left_out(self, count: int, noun: str, reason: str) -> None:
         if count:
-            self._notices.append(f"Left out {count:,} {what}.")
+            self._notices.append(f"Left out {count:,} {noun}{'s' * (count > 1)} with {reason}.")
 
     def _special_columns(self) -> dict[str, str]:
         named = self.roles() | {"weight": self.weight, "split-by": self.split_by}

@@ -88,6 +88,11 @@ class Text:
         counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.labels) + 1)
         return np.concatenate([counts[1:], counts[:1]])
 
+    def census(self, rows: Rows | None = None) -> tuple[dict[str, int], int]:
+        """The labels that occur, with their counts, and how many rows are missing."""
+        *counts, missing = self.counts(rows).tolist()
+        return {label: n for label, n in zip(self.labels, counts, strict=True) if n}, missing
+
     def spread(self, per_label: Any, missing: Any) -> NDArray[Any]:
         """A value for each row, from one for each label."""
         return np.append(per_label, missing).take(self.codes)

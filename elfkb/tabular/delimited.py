@@ -24,13 +24,14 @@ ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", 
 def read_delimited(
     file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
 ) -> Table:
-    header, cells, spelling = _scan(file, expected, spelling, encoding)
-    return tabulate(header, cells, file.name, spelling)
+    header, cells, spelling, notices = _scan(file, expected, spelling, encoding)
+    return tabulate(header, cells, file.name, spelling).noting(*notices)
 
 
 def _scan(
     file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
-) -> tuple[list[str], pl.LazyFrame, Spelling]:
+) -> tuple[list[str], pl.LazyFrame, Spelling, list[str]]:
+    """A function of its own, so that the file's bytes are freed before the table is built."""
     text = _Text(file, encoding)
     separator = max(SEPARATORS, key=lambda each: text.regularity(each, expected))
     head = list(islice(text.rows(separator), HEAD))
@@ -48,7 +49,10 @@ def _scan(
         glob=False,
         raise_if_empty=False,
     )
-    return header, cells, spelling_of(head[top + 1 :], spelling, doubt_points=separator == ";")
+    spelling = spelling_of(head[top + 1 :], spelling, doubt_points=separator == ";")
+    if not encoding and codecs.lookup(text.encoding).name == "cp1252":
+        text.notices.append(f"Read {file.name} as Windows-1252. Another --encoding can be named.")
+    return header, cells, spelling, text.notices
 
 
 class _Text:
@@ -63,6 +67,7 @@ class _Text:
         if encoding is None:
             raise InputError(f"{file.name} is not text. Save it as CSV, TSV, Parquet or xlsx.")
         self.encoding = encoding
+        self.notices: list[str] = []
 
     def rows(self, separator: str, strict: bool = False) -> Iterator[list[str]]:
         """The cells of each row, while `line` tells where it starts."""
@@ -112,16 +117,23 @@ class _Text:
         out.write("\n")
         rows = islice(self.rows(separator, strict=True), top, None)
         width = len(next(rows))
-        whole = (self._whole(row, width) for row in rows if "".join(row).strip())
-        csv.writer(out, delimiter=separator).writerows(whole)
+        csv.writer(out, delimiter=separator).writerows(self._whole(rows, width))
         out.flush()
         return buffer.getvalue()
 
-    def _whole(self, row: list[str], width: int) -> list[str]:
-        if len(row) < width or (len(row) > width and filled(row[width:])):
-            raise InputError(
-                f"Line {self.line} of {self.name} is ragged: it has {len(row)} "
-                f"cell{'s' * (len(row) > 1)} where the header has {width}. Correct or delete it; "
-                "a cell that holds the separator needs quotes."
-            )
-        return row[:width]
+    def _whole(self, rows: Iterator[list[str]], width: int) -> Iterator[list[str]]:
+        """The rows that aren't empty. In a single column, a quoted "" is a missing value."""
+        gap = 0
+        for row in rows:
+            if not "".join(row).strip() and not (width == 1 and row == [""]):
+                gap = gap or self.line * (len(row) == width)
+                continue
+            if gap and not self.notices:
+                self.notices.append(f"Skipped empty rows in {self.name}, the first at line {gap}.")
+            if len(row) < width or (len(row) > width and filled(row[width:])):
+                raise InputError(
+                    f"Line {self.line} of {self.name} is ragged: it has {len(row)} "
+                    f"cell{'s' * (len(row) > 1)} where the header has {width}. Correct or delete "
+                    "it; a cell that holds the separator needs quotes."
+                )
+            yield row[:width]

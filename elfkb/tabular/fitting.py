@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..model.variables import MAX_CODES, Categories, Numbers, States, Variable
 from ..model.vocabulary import MAX_VARIABLES, Vocabulary
 from .columns import Column, Numeric, Rows, Text
 from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
-from .kinds import FEW_VALUES, infer, refuse_infinite
+from .kinds import FEW_VALUES, infer, refuse_infinite, stray_word, usual_spellings
 from .table import Table
 from .thresholds import bins_per_column, thresholds
 
@@ -44,6 +44,7 @@ class Fitted(NamedTuple):
 class _Outcome:
     variable: Variable | None = None
     notice: str = ""
+    example: str = ""
 
 
 _CONSTANT = _Outcome(notice="Left out as constant or empty")
@@ -69,7 +70,9 @@ def fit_vocabulary(
     as_text = {table.find(name) for name in categorical}
     kept = as_text | {table.find(name) for name in keep}
     columns = each(
-        lambda name: table.text(name) if name in as_text else infer(table, name),
+        lambda name: (
+            replace(table.text(name), declared=True) if name in as_text else infer(table, name)
+        ),
         names,
         threads,
         height,
@@ -117,17 +120,21 @@ def _median(ordered: Floats) -> float:
 def _fit_categories(
     table: Table, name: str, column: Text, rows: Rows | None, out: Codes
 ) -> _Outcome:
-    *counts, missing = column.counts(rows).tolist()
-    seen = {label: count for label, count in zip(column.labels, counts, strict=True) if count}
-    if len(seen) + bool(missing) < 2:
+    seen, missing = column.census(rows)
+    values = list(seen) if column.declared else usual_spellings(seen)
+    if len(values) + bool(missing) < 2:
         return _CONSTANT
-    values, notice = list(seen), ""
+    notice = example = ""
     if len(values) > MOST_CATEGORIES:
         values = sorted(values, key=lambda label: (-seen[label], label))[:MOST_CATEGORIES]
         notice = f"Only the {MOST_CATEGORIES} commonest values are told apart in"
+    elif len(values) < len(seen):
+        notice = "Values that differ only in case or spacing were merged in"
+    elif word := stray_word(column):
+        notice, example = "Read as categories, as not all values are numbers", f" (has {word!r})"
     variable = Categories(name, in_order(values), missing=bool(missing), open=True)
     CategoryEncoder(variable).write(table, name, column, out)
-    return _Outcome(variable, notice)
+    return _Outcome(variable, notice, example)
 
 
 def _is_identifier(name: str, column: Column) -> bool:
@@ -154,5 +161,5 @@ def _notices(names: Iterable[str], outcomes: list[_Outcome]) -> list[str]:
     concerned: dict[str, list[str]] = {}
     for name, outcome in zip(names, outcomes, strict=True):
         if outcome.notice:
-            concerned.setdefault(outcome.notice, []).append(name)
-    return [f"{notice}: {', '.join(map(repr, them))}." for notice, them in concerned.items()]
+            concerned.setdefault(outcome.notice, []).append(repr(name) + outcome.example)
+    return [f"{notice}: {', '.join(them)}." for notice, them in concerned.items()]

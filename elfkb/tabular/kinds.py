@@ -3,13 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..model.errors import InputError
-from ..model.labels import MISSING_MARKS
+from ..model.labels import MISSING_MARKS, loose
 from ..model.output import Floats
 from .columns import Column, Numeric, Text, Unit
 from .spelling import UNREADABLE, read_date, read_number
@@ -49,6 +49,29 @@ def infer(table: Table, name: str) -> Column:
                 "Correct or empty it, or declare the column categorical."
             )
     return column
+
+
+def stray_word(column: Text) -> str | None:
+    """A word that keeps a column of mostly numbers from being read as numbers."""
+    if column.declared or not _DIGIT.search("".join(column.labels[:_SAMPLE])):
+        return None
+    bad = _unreadable(column.labels, _readings(column.labels, "number", worded_units=False))
+    counts = column.counts()[:-1]
+    return column.labels[bad.argmax()] if 0 < 2 * counts[bad].sum() < counts.sum() else None
+
+
+def usual_spellings(counts: Mapping[str, int]) -> list[str]:
+    """The labels, with only the commonest of those that differ in case alone.
+
+    Short codes such as Aa and AA keep their case, and so does a column in which numbers
+    such as 1.1 and 1.10 show that spelling matters.
+    """
+    usual: dict[str | float, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        key = loose(label)
+        if usual.setdefault(key, label) != label and isinstance(key, float):
+            return list(counts)
+    return list(usual.values() if any(len(label) > 2 for label in counts) else counts)
 
 
 def as_numbers(table: Table, name: str, unit: Unit = "number") -> Floats:

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from ..model.errors import InputError
-from ..model.labels import MISSING_MARKS, loose, tidy
+from ..model.labels import MISSING_MARKS, tidy
 from .columns import Column, Numeric, Text
 from .frames import from_polars
 from .kinds import infer
 from .spelling import Spelling, read_number
-from .table import Table
+from .table import Table, name_key
 
 Cells = Sequence[Sequence[str]]
 
@@ -34,7 +34,7 @@ def filled(row: Sequence[str]) -> int:
 
 def matches(row: Sequence[str], expected: Collection[str]) -> int:
     """How many of the expected names a row holds."""
-    return len({loose(cell) for cell in row} & {loose(name) for name in expected})
+    return len(set(map(name_key, row)) & set(map(name_key, expected)))
 
 
 def header_row(head: Cells, expected: Collection[str]) -> int:
@@ -75,14 +75,14 @@ def spelling_of(body: Cells, given: Spelling, doubt_points: bool) -> Spelling:
 
 
 def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: Spelling) -> Table:
-    """The table in `cells`, whose columns are text and match `header`.
+    """The table in `cells`, whose columns match `header`.
 
     Columns of plain numbers are converted as they stream past, so that a large file is
     never held as text.
     """
     keys = cells.collect_schema().names()
-    worded = _worded_columns(cells, keys, spelling)
-    frame = cells.select(pl.col(worded), _numbers(pl.exclude(worded), spelling)).collect(
+    plain = _plain_numbers(cells, spelling)
+    frame = cells.with_columns(_numbers(pl.col(key), spelling) for key in plain).collect(
         engine="streaming"
     )
     named = [
@@ -98,7 +98,7 @@ def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: 
 
     def load_text(name: str) -> Text:
         key = key_of[name]
-        written = frame if key in worded else cells.select(key).collect(engine="streaming")
+        written = cells.select(key).collect(engine="streaming") if key in plain else frame
         return _tidied(from_polars(written[key]).text())
 
     names = [name for name, _ in named]
@@ -111,21 +111,17 @@ def _numbers(text: pl.Expr, spelling: Spelling) -> pl.Expr:
     return text.cast(pl.Float64, strict=False)
 
 
-def _worded_columns(cells: pl.LazyFrame, keys: list[str], spelling: Spelling) -> list[str]:
-    """The columns with a cell that is not plainly a number or missing."""
+def _plain_numbers(cells: pl.LazyFrame, spelling: Spelling) -> list[str]:
+    """The columns of text in which every cell is plainly a number or missing."""
     doubtful = r"^(0\d|\d{16,}$)"  # Codes, which would lose digits as numbers.
     if spelling.decimal == "comma":
         doubtful += r"|\."
     elif spelling.doubt_points and not spelling.decimal:
         doubtful += r"|^-?[1-9]\d{0,2}\.\d{3}$"
-    text = pl.all()
+    text = pl.col(pl.String)
     unreadable = _numbers(text, spelling).is_null() & ~text.is_in(sorted(MISSING_MARKS))
-    found = cells.select((unreadable | text.str.contains(doubtful)).any())
-    return [
-        key
-        for key, worded in zip(keys, found.collect(engine="streaming").row(0), strict=True)
-        if worded
-    ]
+    worded = cells.select((unreadable | text.str.contains(doubtful)).any())
+    return [column.name for column in worded.collect(engine="streaming") if not column.item()]
 
 
 def _tidied(column: Text) -> Text:
@@ -141,7 +137,7 @@ def _without_totals(table: Table) -> Table:
     if not labels or not any(_ends_in_its_sum(table, name) for name in table.names):
         return table
     notice = f"The last row of {table.source} holds totals, and was left out."
-    return replace(table.take(slice(-1)), notices=[notice])
+    return table.take(slice(-1)).noting(notice)
 
 
 def _ends_in_its_sum(table: Table, name: str) -> bool:

@@ -1,5 +1,6 @@
 """A table: named columns, each converted only when it is asked for."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,14 +9,19 @@ from typing import Any
 import numpy as np
 
 from ..model.errors import InputError, unknown
-from ..model.labels import loose
+from ..model.labels import tidy
 from .columns import Column, Rows, Text
 from .spelling import Spelling
 
 
+def name_key(name: str) -> str:
+    """What is left of a column's name once case and spacing are ignored."""
+    return re.sub(r"[\s_]+", "_", tidy(name).casefold())
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Made by `read_table` or `as_table`. Names match whatever their case or outer spaces."""
+    """Made by `read_table` or `as_table`. Names match whatever their case or spacing."""
 
     names: Sequence[str]
     height: int
@@ -39,7 +45,7 @@ class Table:
         return self.height
 
     def __contains__(self, name: str) -> bool:
-        return name in self._exact or len(self._loose.get(loose(name), ())) == 1
+        return name in self._exact or len(self._loose.get(name_key(name), ())) == 1
 
     def __getitem__(self, name: str) -> Column:
         column = self.load(self.find(name))
@@ -50,17 +56,17 @@ class Table:
         return frozenset(self.names)
 
     @cached_property
-    def _loose(self) -> dict[str | float, list[str]]:
-        names: dict[str | float, list[str]] = {}
+    def _loose(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
         for name in self.names:
-            names.setdefault(loose(name), []).append(name)
+            names.setdefault(name_key(name), []).append(name)
         return names
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
         if name not in self:
             raise unknown(f"column in {self.source} named", name, self.names)
-        return name if name in self._exact else self._loose[loose(name)][0]
+        return name if name in self._exact else self._loose[name_key(name)][0]
 
     def text(self, name: str) -> Text:
         """A column as categories, even if it holds numbers."""
@@ -85,6 +91,9 @@ class Table:
         """Some rows, by position, slice or mask."""
         chosen = (np.arange(self.height) if self.rows is None else self.rows)[rows]
         return replace(self, height=len(chosen), rows=chosen)
+
+    def noting(self, *notices: str) -> "Table":
+        return replace(self, notices=[*self.notices, *notices])
 
     def place(self, name: str, row: int) -> str:
         """Where a cell is, for messages. Rows count from 1, below the header."""

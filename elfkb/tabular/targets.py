@@ -9,7 +9,7 @@ from ..model.errors import InputError
 from ..model.labels import in_order, positions
 from ..model.output import Floats, Output
 from .columns import Numeric, Text
-from .kinds import as_numbers, infer, refuse_infinite
+from .kinds import as_numbers, infer, refuse_infinite, usual_spellings
 from .table import Table
 
 Kind = Literal["regression", "classes"]
@@ -34,7 +34,7 @@ def fit_output(table: Table, name: str, kind: Kind | None = None) -> tuple[Outpu
         if kind == "regression" or (kind is None and not _has_two_values(values)):
             return Output(name), values
     text = column.text()
-    output = class_output(name, in_order(text.take(np.arange(len(table))).labels))
+    output = class_output(name, in_order(usual_spellings(text.census()[0])))
     return output, _class_indexes(text, output)
 
 

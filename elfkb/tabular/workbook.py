@@ -1,16 +1,19 @@
 """Reading a sheet of a workbook."""
 
+import logging
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from ..model.errors import InputError, unknown
-from .layout import HEAD, Cells, filled, header_row, matches, tabulate
+from .layout import HEAD, Cells, filled, header_row, matches, spelling_of, tabulate
 from .spelling import Spelling
 from .table import Table
+
+# Otherwise every empty column is reported on standard error.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(
@@ -28,17 +31,16 @@ def read_workbook(
         sheet = max(heads, key=lambda name: _promise(heads[name], expected))
         top = header_row(heads[sheet], expected)
         body = book.load_sheet(sheet, header_row=None, skip_rows=top + 1, schema_sample_rows=None)
-        frame = body.to_polars()
+        if not (frame := body.to_polars()).height:
+            raise InputError(f"{file.name} has a header but no rows.")
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {file.name} as a workbook: {cause}.") from None
-    cells = frame.select(map(_as_text, frame.columns, frame.dtypes))
-    cells = cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-    header = heads[sheet][top]
-    table = tabulate(header, cells.lazy(), file.name, replace(spelling, decimal=None))
-    if len(heads) > 1:
-        table = replace(table, notices=[*table.notices, f"Read sheet {sheet!r} of {file.name}."])
-    return replace(table, spelling=spelling)
+    cells = frame.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))
+    written = cells.select(pl.col(pl.String)).head(HEAD).fill_null("").rows()
+    spelling = spelling_of(written, spelling, doubt_points=False)
+    table = tabulate(heads[sheet][top], cells.lazy(), file.name, spelling)
+    return table.noting(f"Read sheet {sheet!r} of {file.name}.") if len(heads) > 1 else table
 
 
 def _head(book: fastexcel.ExcelReader, name: str) -> Cells:
@@ -49,12 +51,3 @@ def _head(book: fastexcel.ExcelReader, name: str) -> Cells:
 def _promise(head: Cells, expected: Collection[str]) -> tuple[int, bool]:
     """The expected names that a sheet holds, and whether it is more than a cover page."""
     return max(matches(row, expected) for row in head[:30]), max(map(filled, head)) > 1
-
-
-def _as_text(name: str, dtype: pl.DataType) -> pl.Expr:
-    """Typed cells written out in full, to be read like those of any other file."""
-    column = pl.col(name)
-    if dtype == pl.Duration:
-        return column.dt.total_seconds().cast(pl.String)
-    text = column.cast(pl.String)
-    return text.str.replace(r"( 00:00:00)?\.0+$", "") if dtype != pl.String else text
