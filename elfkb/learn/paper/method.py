@@ -12,6 +12,7 @@ from ...model.model import Model
 from ...model.output import Floats
 from ..learner import Learner
 from ..lessons import Batch, Dataset, Targets
+from ..refit.window import joined
 from .features import Features
 from .options import PaperOptions
 from .updater import Updater
@@ -185,27 +186,24 @@ class Paper(Learner):
 
     def finish(self) -> Iterator[None]:
         if self._dataset and self.steps:
-            yield from self._settle([self._dataset.lessons], "settled")
+            yield from self._settle(self._dataset, "settled")
 
     def last_fit(self, held_out: Batch) -> Iterator[None]:
-        parts = [self._dataset.lessons, held_out] if self._dataset else [held_out]
-        yield from self._settle(parts, "last fit")
+        lessons = joined([self._dataset.lessons, held_out]) if self._dataset else held_out
+        yield from self._settle(Dataset(lessons), "last fit")
 
-    def _settle(self, parts: list[Batch], note: str) -> Iterator[None]:
+    def _settle(self, dataset: Dataset, note: str) -> Iterator[None]:
         """Reread lessons with a step size that falls to nothing, so that noise averages out."""
-        if not self._options.settling_steps:
+        if not (count := self._options.settling_steps // SETTLING_ROUNDS):
             return
-        rng = np.random.default_rng(self._seed)
-        dials, rows = self._dials, sum(map(len, parts))
+        rng, dials = np.random.default_rng(self._seed), self._dials
         step_size, corrections = dials["step_size"], dials["corrections"]
         for left in range(SETTLING_ROUNDS, 0, -1):
             dials["step_size"] = step_size * (left / SETTLING_ROUNDS) ** 2
-            for part in parts:
-                count = self._options.settling_steps * len(part) // (rows * SETTLING_ROUNDS)
-                batch, position = Dataset(part).draw(rng, count), 0
-                while position < count:
-                    self._updater.reset()
-                    position += self._updater.update(self._features, batch, position, count)
+            batch, position = dataset.draw(rng, count), 0
+            while position < count:
+                self._updater.reset()
+                position += self._updater.update(self._features, batch, position, count)
             dials["step_size"], dials["corrections"] = step_size, corrections
             self._model = None
             yield
