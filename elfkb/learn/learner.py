@@ -36,6 +36,8 @@ class Learner(ABC):
         self.steps = 0
         self.done = False
         """Set once the method sees nothing more to learn."""
+        self.recorded = True
+        """Cleared when frames are not stored, so that they need no evidence and no warps."""
         self._frames: list[Frame] = []
 
     @property

@@ -8,6 +8,8 @@ from ...model.variables import States
 from .slots import Ints, Layout, passes, slot_count
 from .threads import Threads
 
+_KEPT_TESTS = 127
+
 
 class Columns:
     """The codes of some rows, one bitset per binary digit of each variable.
@@ -119,14 +121,23 @@ def select(layout: Layout, planes: Ints, test: Ints, passing: Ints, scratch: Int
 
 @kernel
 def _covers(layout: Layout, planes: Ints, present: Ints, rules: Ints, covers: Ints) -> None:
-    scratch = np.empty((2, len(present)), np.int64)
-    passing = scratch[0]
+    # Relatives share most of their tests, so recent selections are kept by hash.
+    tests = np.full((_KEPT_TESTS, 5), -1, np.int64)
+    selections = np.empty((_KEPT_TESTS + 1, len(present)), np.int64)
     for index in range(len(rules)):
         cover = covers[index]
         for word in range(len(cover)):
             cover[word] = present[word]
         for slot in range(slot_count(rules[index])):
-            select(layout, planes, rules[index, slot], passing, scratch[1])
+            test, place, known = rules[index, slot], 0, True
+            for word in range(5):
+                place = (31 * place + (test[word] & 0xFFFF) + popcount(test[word])) % _KEPT_TESTS
+            for word in range(5):
+                known &= tests[place, word] == test[word]
+                tests[place, word] = test[word]
+            passing = selections[place]
+            if not known:
+                select(layout, planes, test, passing, selections[_KEPT_TESTS])
             for word in range(len(cover)):
                 cover[word] &= passing[word]
 

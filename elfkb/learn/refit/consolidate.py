@@ -116,6 +116,10 @@ def _neighbours(layout: Layout, rules: Ints) -> Ints:
     variables = same[:, 2] >> 2
     sizes = np.diff(layout.offsets)[variables] * (layout.ordered[variables] == 0)
     tests, codes = np.nonzero(np.arange(63) < np.where(sizes > 2, sizes, 0)[:, None])
-    toggled = same[tests]
+    # Only a listed value is worth toggling, as that shortens the rule, unless there are few.
+    passing = (same[tests, 3] >> codes) & 1 == 1
+    few_pass = 2 * np.bitwise_count(same[tests, 3]) <= sizes[tests]
+    useful = (passing == few_pass) | (sizes[tests] <= 5)
+    toggled, codes = same[tests[useful]], codes[useful]
     toggled[:, 3] ^= 1 << codes
     return np.concatenate([dropped, inverted, toggled])

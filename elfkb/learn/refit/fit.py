@@ -1,6 +1,6 @@
 """The features under search, and the records of how they changed."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -23,18 +23,15 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
     def take(self, which: slice | np.ndarray) -> Self:
-        return type(self)(*(array[which] for array in self._arrays().values()))
+        return type(self)(*[array[which] for array in vars(self).values()])
 
-    def joined(self, other: Self) -> Self:
-        pairs = zip(self._arrays().values(), other._arrays().values(), strict=True)
-        return type(self)(*map(np.concatenate, pairs))
+    def joined(self, *others: Self) -> Self:
+        parts = zip(*[vars(each).values() for each in (self, *others)], strict=True)
+        return type(self)(*map(np.concatenate, parts))
 
     def snapshot(self, prefix: str) -> Snapshot:
-        return {f"{prefix}.{name}": array.copy() for name, array in self._arrays().items()}
+        return {f"{prefix}.{name}": array.copy() for name, array in vars(self).items()}
 
     @classmethod
     def restored(cls, snapshot: Snapshot, prefix: str) -> Self:
@@ -72,16 +69,24 @@ class Parents(_Rows):
 
 
 @dataclass(frozen=True)
+class Scan:
+    """What a round saw: the raw material of evidence and warps."""
+
+    live: int  # how many of the parents, from the first, are live
+    histograms: Floats  # one per parent
+    coverage: Floats  # one per parent
+    savings: Floats  # one per newborn
+    rivals: Parents  # the best candidates left out
+    rival_savings: Floats
+
+
+@dataclass(frozen=True)
 class Change:
     """A new fit, and what the lineage needs to know of how it came about."""
 
     fit: Fit
     reason: str  # why the features that are gone were deleted
-    parents: Parents | None = None
-    born_of: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # a parent per newborn
-    histograms: Floats | None = None  # one per parent
-    coverage: Floats | None = None  # one per parent
-    savings: Floats | None = None  # one per newborn
-    rivals: tuple[Parents, Floats] | None = None  # the best candidates left out, and their savings
-    live_parents: int = 0  # how many of the parents, from the first, are live
-    replaced: tuple[tuple[int, ...], ...] = ()  # per newborn, the ids that it stands in for
+    parents: Parents
+    born_of: Ints  # a place among the parents for each newborn
+    scan: Scan | None = None
+    replaced: tuple[tuple[int, ...], ...] = ()  # for each newborn, the ids that it stands in for

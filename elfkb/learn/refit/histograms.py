@@ -89,24 +89,22 @@ def fill(
 
 
 @kernel
-def bit_errors(
-    offsets: Ints,
-    bits: Bits,
-    histograms: Floats,
-    errors: NDArray[np.float32],
-) -> None:
+def bit_errors(offsets: Ints, bits: Bits, histograms: Floats, errors: NDArray[np.float32]) -> None:
     """The error on each bit: of several outputs', the largest in size."""
+    variables, lows, highs, negated = bits
     running = np.zeros(histograms.shape[2] + 1)
     for index in range(len(histograms)):
         for channel in range(1, 2 * histograms.shape[1]):
-            for code in range(histograms.shape[2]):
-                running[code + 1] = (
-                    running[code] + histograms[index, channel >> 1, code, channel & 1]
-                )
-            for bit in range(errors.shape[1]):
-                start, stop = offsets[bits.variable[bit]], offsets[bits.variable[bit] + 1]
-                error = running[start + bits.high[bit] + 1] - running[start + bits.low[bit]]
-                if not bits.negated[bit]:
-                    error = running[stop] - running[start] - error
-                if abs(error) > abs(errors[index, bit]):
+            bins, total = histograms[index, channel >> 1], 0.0
+            for code in range(len(bins)):
+                total += bins[code, channel & 1]
+                running[code + 1] = total
+            for bit in range(len(variables)):
+                variable = np.uint64(variables[bit])
+                start, stop = offsets[variable], offsets[variable + np.uint64(1)]
+                error = running[np.uint64(start + highs[bit] + 1)]
+                error -= running[np.uint64(start + lows[bit])]
+                if not negated[bit]:
+                    error = running[np.uint64(stop)] - running[np.uint64(start)] - error
+                if channel == 1 or abs(error) > abs(errors[index, bit]):
                     errors[index, bit] = error

@@ -62,6 +62,7 @@ class Refit(Learner):
         self._report()
 
     def study(self) -> None:
+        self._bench.ledger.detailed = self.recorded
         with _one_blas_thread():
             self._schedule.study()
         self._report()
@@ -74,6 +75,8 @@ class Refit(Learner):
         return self._stepwise(self._schedule.last_fit(held_out))
 
     def frame(self, note: str = "") -> Frame:
+        if not self.recorded:
+            return self._bench.frame(note)
         warps = self._bench.warps(range(len(self.model.ids)), self.bit_errors())
         return replace(self._bench.frame(note), warps=warps)
 
@@ -96,6 +99,7 @@ class Refit(Learner):
         self._report()
 
     def _stepwise(self, work: Iterator[None]) -> Iterator[None]:
+        self._bench.ledger.detailed = self.recorded
         while True:
             with _one_blas_thread():
                 if next(work, True):

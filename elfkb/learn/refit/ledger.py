@@ -1,6 +1,8 @@
 """The lineage: turning each change of the features into births, deaths and evidence."""
 
 from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +10,15 @@ from numpy.typing import NDArray
 from ...model.events import Birth, BirthKind, Candidate, Death, Evidence
 from ...model.model import Model
 from ...model.output import Floats
-from ...model.vocabulary import Pattern
+from ...model.vocabulary import Pattern, Vocabulary
 from .fit import UNNAMED, Change, Fit
 from .histograms import bit_errors
-from .slots import Ints, layout_of, to_pattern
+from .slots import Ints, passing_codes
+
+
+class _Meaning(NamedTuple):
+    pattern: Pattern
+    codes: dict[int, int]
 
 
 class Ledger:
@@ -19,102 +26,105 @@ class Ledger:
 
     def __init__(self, model: Model, next_id: int) -> None:
         self.model, self.next_id = model, next_id
-        self.vocabulary = model.vocabulary
-        self.offsets = layout_of(model.vocabulary).offsets
+        self.detailed = True  # whether births get evidence
+        vocabulary = model.vocabulary
+        self._zeros = lru_cache(4096)(lambda index, codes: _zeros(vocabulary, index, codes))
 
-    def adopt(self, fit: Fit, born: dict[int, Pattern] | None = None) -> None:
+    def adopt(self, fit: Fit, births: tuple[Birth, ...] = ()) -> None:
         """Make `model` that of `fit`."""
-        if np.array_equal(fit.ids, self.model.ids):
+        ids, known = fit.ids.tolist(), self.model.ids.tolist()
+        if ids == known:
             self.model = self.model.with_weights(fit.weights)
             return
-        known = self._patterns() | (born or {})
-        named = zip(fit.ids.tolist(), fit.rules, strict=True)
-        patterns = tuple(known[id] if id in known else self._pattern(rule) for id, rule in named)
-        self.model = replace(self.model, ids=fit.ids, patterns=patterns, weights=fit.weights)
+        patterns = dict(zip(known, self.model.patterns, strict=True))
+        patterns |= {birth.id: birth.pattern for birth in births}
+        self.model = replace(
+            self.model, ids=fit.ids, patterns=tuple(patterns[id] for id in ids), weights=fit.weights
+        )
 
-    def record(self, before: Fit, change: Change) -> tuple[Fit, list[Birth], list[Death]]:
+    def record(
+        self, before: Fit, change: Change
+    ) -> tuple[Fit, tuple[Birth, ...], tuple[Death, ...]]:
         """The changed fit with its newborns named, and the events that lead to it."""
-        ids = change.fit.ids.copy()
+        ids, parents = change.fit.ids.copy(), change.parents
         births: list[Birth] = []
         stones: dict[int, Birth] = {}
         evidence = self._evidence(change)
-        live = self._patterns()
-        for order, place in enumerate(np.flatnonzero(ids == UNNAMED)):
-            assert change.parents is not None
+        for order, place in enumerate(np.flatnonzero(ids == UNNAMED).tolist()):
             scanned = int(change.born_of[order])
-            parent, rule = int(change.parents.ids[scanned]), change.parents.rules[scanned]
-            source = change.parents.sources[scanned]
-            origin = live[parent] if parent in live else self._pattern(source)
-            if not np.array_equal(rule, source):
+            parent, origin = int(parents.ids[scanned]), self._meaning(parents.rules[scanned])
+            if parents.rules[scanned].tobytes() != parents.sources[scanned].tobytes():
                 if scanned not in stones:
-                    stones[scanned] = self._birth(parent, origin, self._pattern(rule))
+                    source = self._meaning(parents.sources[scanned])
+                    stones[scanned] = self._birth(parent, source, origin, None)
                     births.append(stones[scanned])
-                parent, origin = stones[scanned].id, stones[scanned].pattern
-            birth = self._birth(parent, origin, self._pattern(change.fit.rules[place]))
+                parent = stones[scanned].id
+            meaning = self._meaning(change.fit.rules[place])
+            birth = self._birth(parent, origin, meaning, evidence[order] if evidence else None)
             if change.replaced and len(merged := change.replaced[order]) > 1:
                 names = ", ".join(map(str, merged))
                 birth = replace(birth, kind="merged", bit=None, origin=f"features {names}")
-            births.append(replace(birth, evidence=evidence[order]) if evidence else birth)
+            births.append(birth)
             ids[place] = birth.id
-        gone = before.take(~np.isin(before.ids, ids))
-        lost = zip(gone.ids.tolist(), gone.coverage.tolist(), strict=True)
-        deaths = [Death(id, change.reason, coverage) for id, coverage in lost]
-        deaths += [
-            Death(stone.id, "it was only a step towards its child", self._coverage(change, scanned))
-            for scanned, stone in stones.items()
-        ]
+        alive = set(ids.tolist())
+        lives = zip(before.ids.tolist(), before.coverage.tolist(), strict=True)
+        deaths = [Death(id, change.reason, coverage) for id, coverage in lives if id not in alive]
+        for scanned, stone in stones.items():
+            assert change.scan is not None
+            coverage = float(change.scan.coverage[scanned])
+            deaths.append(Death(stone.id, "it was only a step towards its child", coverage))
         fit = replace(change.fit, ids=ids)
-        self.adopt(fit, {birth.id: birth.pattern for birth in births})
-        return fit, births, deaths
+        self.adopt(fit, tuple(births))
+        return fit, tuple(births), tuple(deaths)
 
     def bit_errors(self, histograms: Floats) -> NDArray[np.float32]:
-        errors = np.zeros((len(histograms), self.vocabulary.bit_count), np.float32)
-        bit_errors(self.offsets, self.vocabulary.bits, histograms, errors)
+        vocabulary = self.model.vocabulary
+        errors = np.empty((len(histograms), vocabulary.bit_count), np.float32)
+        bit_errors(vocabulary.offsets, vocabulary.bits, histograms, errors)
         return errors
 
-    def _patterns(self) -> dict[int, Pattern]:
-        return dict(zip(self.model.ids.tolist(), self.model.patterns, strict=True))
+    def _meaning(self, rule: Ints) -> _Meaning:
+        codes = passing_codes(rule)
+        zeros = [bit for index, passing in codes.items() for bit in self._zeros(index, passing)]
+        return _Meaning(tuple(sorted(zeros)), codes)
 
-    def _pattern(self, rule: Ints) -> Pattern:
-        return to_pattern(self.vocabulary, rule)
-
-    @staticmethod
-    def _coverage(change: Change, scanned: int) -> float:
-        assert change.coverage is not None
-        return float(change.coverage[scanned])
-
-    def _birth(self, parent: int, origin: Pattern, pattern: Pattern) -> Birth:
-        kind, bit = self._relation(origin, pattern)
+    def _birth(
+        self, parent: int, origin: _Meaning, new: _Meaning, evidence: Evidence | None
+    ) -> Birth:
+        kind, bit = _relation(origin, new)
         self.next_id += 1
-        return Birth(self.next_id - 1, pattern, kind, parent, bit)
-
-    def _relation(self, origin: Pattern, pattern: Pattern) -> tuple[BirthKind, int | None]:
-        added = [bit for bit in pattern if bit not in origin]
-        removed = [bit for bit in origin if bit not in pattern]
-        if not added and len(removed) < 2:
-            return ("generalised", removed[0]) if removed else ("revived", None)
-        # A new condition can imply an old one, which the shortest pattern then leaves out.
-        allowed = self.vocabulary.allowed
-        narrower = not removed or allowed([*pattern, *removed]) == allowed(pattern)
-        if len(added) == 1:
-            return "specialised" if narrower else "swapped", added[0]
-        return "grouped" if narrower else "swapped", None
+        return Birth(self.next_id - 1, new.pattern, kind, parent, bit, evidence=evidence)
 
     def _evidence(self, change: Change) -> list[Evidence]:
-        if change.histograms is None or not len(change.born_of):
+        scan = change.scan
+        if not self.detailed or scan is None or not len(change.born_of):
             return []
-        assert change.savings is not None and change.rivals is not None
-        rivals, savings = change.rivals
         runners_up = []
-        for rule, id, source, saving in zip(
-            rivals.rules, rivals.ids, rivals.sources, savings, strict=True
-        ):
-            pattern = self._pattern(rule)
-            bit = self._relation(self._pattern(source), pattern)[1]
-            runners_up.append(Candidate(int(id), bit, pattern, float(saving)))
+        for place, saving in enumerate(scan.rival_savings.tolist()):
+            meaning = self._meaning(scan.rivals.rules[place])
+            bit = _relation(self._meaning(scan.rivals.sources[place]), meaning)[1]
+            runners_up.append(Candidate(int(scan.rivals.ids[place]), bit, meaning.pattern, saving))
         scanned, which = np.unique(change.born_of, return_inverse=True)
-        errors = self.bit_errors(change.histograms[scanned])
+        errors = self.bit_errors(scan.histograms[scanned])
         return [
-            Evidence(errors[place], float(saving), tuple(runners_up))
-            for place, saving in zip(which, change.savings, strict=True)
+            Evidence(errors[place], saving, tuple(runners_up))
+            for place, saving in zip(which, scan.savings.tolist(), strict=True)
         ]
+
+
+def _zeros(vocabulary: Vocabulary, index: int, codes: int) -> Pattern:
+    span = range((codes & -codes).bit_length() - 1, codes.bit_length())
+    members = span if len(span) == codes.bit_count() else (c for c in span if codes >> c & 1)
+    return vocabulary.pattern({index: frozenset(members)})
+
+
+def _relation(origin: _Meaning, new: _Meaning) -> tuple[BirthKind, int | None]:
+    added = [bit for bit in new.pattern if bit not in origin.pattern]
+    removed = [bit for bit in origin.pattern if bit not in new.pattern]
+    if not added and len(removed) < 2:
+        return ("generalised", removed[0]) if removed else ("revived", None)
+    # A new condition can imply an old one, which the shortest pattern then leaves out.
+    narrower = not any(new.codes.get(index, -1) & ~codes for index, codes in origin.codes.items())
+    if len(added) == 1:
+        return "specialised" if narrower else "swapped", added[0]
+    return "grouped" if narrower else "swapped", None

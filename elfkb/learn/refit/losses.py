@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.jit import kernel
 from ...model.output import Floats, Link
 from ..lessons import Batch, Preferences, Targets
 from .slots import Ints
+from .threads import Threads
 
 _LEAST_CURVATURE = 1e-4
 """Keeps Newton steps finite where the data are separable."""
+_BLOCK = 512
 _SATISFIED_CURVATURE = 0.1
 """Of a preference that holds by its margin, since a step may undo it."""
 
@@ -39,6 +42,8 @@ class Loss(ABC):
     calibrated = False
     """Whether the loss is a log-likelihood as it stands, with no noise level to estimate."""
     quadratic = False
+    newtonian = False
+    """Whether the curvature is the true one, so that a Newton step needs no refining."""
 
     def __init__(self, batch: Batch) -> None:
         # Only the weights' ratios matter: significance rests on the number of lessons.
@@ -71,7 +76,7 @@ class _Pointwise(Loss):
 
 
 class Squared(_Pointwise):
-    quadratic = True
+    quadratic = newtonian = True
 
     def baseline(self, outputs: int) -> Floats:
         return np.array([self._mean()])
@@ -88,8 +93,11 @@ class Squared(_Pointwise):
 class Logistic(_Pointwise):
     """Cross-entropy. The squash link is the same curve, stretched from (0, 1) to (-1, 1)."""
 
-    def __init__(self, batch: Targets, squash: bool) -> None:
+    newtonian = True
+
+    def __init__(self, batch: Targets, squash: bool, threads: Threads) -> None:
         super().__init__(batch)
+        self.threads = threads
         self.stretch = 2.0 if squash else 1.0
         if squash:
             self.targets = np.clip((self.targets + 1) / 2, 0.0, 1.0)
@@ -99,21 +107,45 @@ class Logistic(_Pointwise):
         share = (self._mean() * self.rows + 0.5) / (self.rows + 1)
         return np.array([np.log(share / (1 - share)) / self.stretch])
 
-    def _terms(self, scores: Floats) -> tuple[Floats, Floats, Floats]:
-        logits = self.stretch * scores[0]
-        likelier = 1 / (1 + np.exp(-np.abs(logits)))
-        return logits, likelier, self.targets - 0.5 - np.copysign(likelier - 0.5, logits)
-
     def slopes(self, scores: Floats) -> Slopes:
-        logits, likelier, residuals = self._terms(scores)
-        losses = np.maximum(logits, 0.0) - self.targets * logits - np.log(likelier)
-        curvatures = np.maximum(likelier * (1 - likelier), _LEAST_CURVATURE)
-        weights = self.stretch * self.weights
-        errors = (weights * residuals)[None]
-        return Slopes(float(self.weights @ losses), errors, self.stretch * weights * curvatures)
+        errors, curvatures = np.empty((1, self.rows)), np.empty(self.rows)
+        losses = np.empty(-(-self.rows // _BLOCK))
+        given = scores[0], self.stretch, self.targets, self.weights, errors[0], curvatures, losses
+        self.threads.split(len(losses), 15 * _BLOCK, lambda p: _logistic(*given, p.start, p.stop))
+        return Slopes(float(losses.sum()), errors, curvatures)
 
     def misses(self, scores: Floats) -> Floats:
-        return self.stretch * np.abs(self._terms(scores)[2])
+        chances = 0.5 + 0.5 * np.tanh(0.5 * self.stretch * scores[0])
+        return self.stretch * np.abs(self.targets - chances)
+
+
+@kernel(_nrt=False)
+def _logistic(
+    scores: Floats,
+    stretch: float,
+    targets: Floats,
+    weights: Floats,
+    errors: Floats,
+    curvatures: Floats,
+    losses: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    for block in range(start, stop):
+        loss, product = 0.0, 1.0
+        for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(scores))):
+            logit, weight = stretch * scores[row], weights[row]
+            likelier = 1 / (1 + np.exp(-abs(logit)))
+            errors[row] = (
+                stretch * weight * (targets[row] - 0.5 - np.copysign(likelier - 0.5, logit))
+            )
+            curvatures[row] = stretch**2 * weight * max(likelier * (1 - likelier), _LEAST_CURVATURE)
+            loss += weight * (max(logit, 0.0) - targets[row] * logit)
+            if weight == 1.0:
+                product *= likelier  # one logarithm then serves the whole block
+            else:
+                loss -= weight * np.log(likelier)
+        losses[block] = loss - np.log(product)
 
 
 class Softmax(_Pointwise):
@@ -276,10 +308,10 @@ class Mixed(Loss):
         )
 
 
-def loss_for(batch: Batch, link: Link) -> Loss:
+def loss_for(batch: Batch, link: Link, threads: Threads) -> Loss:
     if isinstance(batch, Preferences):
         orders = Choice(batch) if batch.margins is None else Margin(batch, batch.margins)
         return orders if batch.signs is None else Signed(orders, batch.signs)
     if link == "identity":
         return Squared(batch)
-    return Softmax(batch) if link == "softmax" else Logistic(batch, squash=link == "squash")
+    return Softmax(batch) if link == "softmax" else Logistic(batch, link == "squash", threads)

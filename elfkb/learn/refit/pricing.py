@@ -45,11 +45,13 @@ def prices_for(
     if ridge is None:
         ridge = (
             (T.logit_ridge if sample.loss.calibrated else T.ridge)
-            * noise.share**T.power
+            * noise.share
+            / (T.lid - noise.share)
             * (size + T.size0)
         )
     if options.feature_cost is not None:
         cost = options.feature_cost
-    return Prices(
-        ridge, 0.5 * noise.variance * cost, 0.5 * noise.variance * options.length_cost * T.length
-    )
+    # On many lessons anything is significant, so a condition must also matter in proportion.
+    length = 0.5 * noise.variance * T.length
+    length += T.rho * noise.share * sample.unexplained.loss / (size + T.size0)
+    return Prices(ridge, 0.5 * noise.variance * cost, options.length_cost * length)

@@ -22,12 +22,15 @@ class Sample:
     ) -> None:
         self.layout, self.threads = layout, threads
         self.lessons = sum(map(len, batches))
-        losses = [loss_for(batch, output.link) for batch in batches]
+        losses = [loss_for(batch, output.link, threads) for batch in batches]
         self.loss = losses[0] if len(losses) == 1 else Mixed(*losses)
+        self.weighted = any(batch.weights is not None for batch in batches)
         self.baseline = self.loss.baseline(output.width)
         states = [batch.states for batch in batches]
         self.states = np.ascontiguousarray(states[0] if len(states) == 1 else np.vstack(states))
         self.columns = self.columns_of(np.arange(len(self.states)))
+        self.placed: tuple[Floats, Ints, Floats, Slopes] | None = None
+        """The weights last placed on these lessons, with their covers, scores and slopes."""
 
     @cached_property
     def unexplained(self) -> Slopes:
@@ -41,9 +44,9 @@ class Sample:
         return self.columns.scores(covers, weights)[:, : len(self.states)]
 
     def coverage(self, covers: Ints) -> Floats:
+        if not self.weighted:
+            return np.bitwise_count(covers.view(np.uint64)).sum(axis=1) / len(self.states)
         weights = self.loss.row_weights()
-        if weights.min() == weights.max():
-            return np.bitwise_count(covers.view(np.uint64)).sum(axis=1) / len(weights)
         return np.minimum(self.columns.sums(covers, weights[None])[:, 0] / weights.sum(), 1.0)
 
     def histograms(self, slopes: Slopes, covers: Ints) -> tuple[Floats, Floats, Floats]:

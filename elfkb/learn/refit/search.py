@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...model.output import Floats
-from .fit import Change, Fit, Parents
+from .fit import Change, Fit, Parents, Scan
 from .gram import Gram
 from .sample import Sample
 from .scan import Prices, Proposals, propose
@@ -17,7 +17,7 @@ from .tune import T
 _DAMPING = 1e-10
 """Of the total curvature: keeps the equations solvable when features are dependent."""
 _SCAN_BYTES = 200e6
-_RIVALS = 3
+_RIVALS, _MISSES, _SPARES = 3, 16, 48
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,12 @@ class Round:
 
 def place(sample: Sample, fit: Fit, ridge: float) -> tuple[Ints, Solution]:
     """A fit's covers and loss on a sample."""
-    covers = sample.columns.covers(fit.rules)
-    return covers, evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)
+    if sample.placed is None or sample.placed[0] is not fit.weights:
+        covers = sample.columns.covers(fit.rules)
+        scores = sample.scores(covers, fit.weights)
+        sample.placed = fit.weights, covers, scores, sample.loss.slopes(scores)
+    weights, covers, scores, slopes = sample.placed
+    return covers, Solution(weights, scores, slopes, ridge)
 
 
 def solve(sample: Sample, fit: Fit, ridge: float, tolerance: float) -> Fit:
@@ -85,27 +89,29 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
             break
         moves //= 3
 
-    born = chosen[chosen >= len(fit)]
-    missed = np.setdiff1d(np.arange(len(fit), len(pool.rules)), born)
-    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")]
-    sources = parents.take(pool.parents[missed - len(fit)])
-    rivals = Parents(pool.rules[missed], sources.ids, sources.sources)
-    scouts = rivals.take(np.flatnonzero(pool.parents[missed - len(fit)] < len(scanned))[: T.scouts])
-    dead = Parents.of(fit).take(np.setdiff1d(np.arange(len(fit)), chosen))
-    older = spares.take(slice(tried, None)).joined(spares.take(slice(tried)))
-    older = older.take((older.rules == older.sources).all(axis=(1, 2)))
-    change = Change(
-        chosen_fit,
-        "it no longer paid for its place",
-        parents,
-        pool.parents[born - len(fit)],
+    live = len(fit)
+    left_out = np.ones(len(pool.rules), bool)
+    left_out[chosen] = False
+    born, missed = chosen[chosen >= live], live + np.flatnonzero(left_out[live:])
+    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")[:_MISSES]]
+    origins = pool.parents[missed - live]
+    rivals = Parents(pool.rules[missed], parents.ids[origins], parents.sources[origins])
+    scouts = rivals.take(np.flatnonzero(origins < len(scanned))[: T.scouts])
+    dead = Parents.of(fit).take(left_out[:live])
+    turn = np.roll(np.arange(len(spares)), -tried)
+    older = spares.take(turn[(spares.rules == spares.sources).all(axis=(1, 2))[turn]])
+    scan = Scan(
+        len(scanned),
         histograms,
         sample.coverage(parent_covers),
         table.savings[born],
-        (rivals.take(slice(_RIVALS)), table.savings[missed[:_RIVALS]]),
-        len(scanned),
+        rivals.take(slice(_RIVALS)),
+        table.savings[missed[:_RIVALS]],
     )
-    return Round(change, scouts.joined(dead).joined(older).take(slice(64)), solution, gain)
+    change = Change(
+        chosen_fit, "it no longer paid for its place", parents, pool.parents[born - live], scan
+    )
+    return Round(change, scouts.joined(dead, older).take(slice(_SPARES)), solution, gain)
 
 
 def rotation(size: int) -> int:
@@ -163,10 +169,10 @@ class _Pool:
         table = tableau(
             self.products, self.squares, self.errors, self.fit.weights, self.ridges, moves
         )
-        floors = 100 * self.ridges[0] + T.floor * plan.prices.ridge + 0 * self.squares
+        floor = 100 * self.ridges[0] + T.floor * plan.prices.ridge
         improve(
-            table, self.vectors, gram.levels, gram.unit, floors, self.costs,
-            plan.most + 1, moves, plan.least_gain, T.pairing,
+            table, self.vectors, gram.levels, gram.unit, floor, self.costs,
+            plan.most + 1, moves, plan.least_gain, T.exchanges,
         )  # fmt: skip
         return table
 
@@ -179,12 +185,13 @@ class _Pool:
         covers = np.concatenate([self.covers[kept], sample.columns.covers(self.rules[born])])
         fit = self.fit.take(kept).joined(Fit.newborn(self.rules[born], 0 * weights[len(kept) :]))
         solution = evaluate(sample, sample.scores(covers, weights), weights, ridge)
-        steps = T.steps
+        sample.placed = weights, covers, solution.scores, solution.slopes
+        steps = 0 if sample.loss.newtonian else T.steps
         if solution.objective > self.start.objective and not sample.loss.quadratic:
             # A full Newton step overshot: start again from the weights that are known.
             known = evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)
-            solution, steps = min(known, solution, key=lambda each: each.objective), 3 * steps
-        if not sample.loss.quadratic:
+            solution, steps = min(known, solution, key=lambda each: each.objective), 6
+        if steps:
             inverse, tolerance = table.inverse[np.ix_(order, order)], self.plan.least_gain
             solution = descend(sample, covers, solution, inverse, ridge, steps, tolerance)
         fit = replace(fit, weights=solution.weights, coverage=sample.coverage(covers))

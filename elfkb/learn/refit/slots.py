@@ -60,22 +60,16 @@ def _tests(vocabulary: Vocabulary, pattern: Pattern) -> dict[int, frozenset[int]
     return tests
 
 
-def to_pattern(vocabulary: Vocabulary, rule: Ints) -> Pattern:
+def passing_codes(rule: Ints) -> dict[int, int]:
+    """By variable, the codes that a rule admits, as the bits of an integer."""
     passing: dict[int, int] = {}
-    for slot in rule.astype("<i8"):
-        if slot[0] < 0:
+    data = rule.astype("<i8", copy=False).tobytes()
+    for slot, key in enumerate(rule[:, 0].tolist()):
+        if key < 0:
             break
-        index = int(slot[0]) // 4
-        passing[index] = passing.get(index, -1) & int.from_bytes(slot[1:].tobytes(), "little")
-    return vocabulary.pattern({index: _members(codes) for index, codes in passing.items()})
-
-
-def _members(codes: int) -> frozenset[int]:
-    low = (codes & -codes).bit_length() - 1
-    span = range(low, codes.bit_length())
-    return frozenset(
-        span if len(span) == codes.bit_count() else (c for c in span if codes >> c & 1)
-    )
+        codes = int.from_bytes(data[40 * slot + 8 : 40 * slot + 40], "little")
+        passing[key >> 2] = passing.get(key >> 2, -1) & codes
+    return passing
 
 
 @kernel(inline="always")

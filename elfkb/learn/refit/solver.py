@@ -1,6 +1,7 @@
 """Solving the weights of a fixed set of features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,13 +16,18 @@ class Solution:
     weights: Floats  # (features, outputs)
     scores: Floats  # (outputs, rows)
     slopes: Slopes
-    objective: float  # the loss and the ridge's penalty
+    ridge: float
+
+    @cached_property
+    def objective(self) -> float:
+        """The loss and the ridge's penalty."""
+        return self.slopes.loss + 0.5 * self.ridge * float(
+            np.vdot(self.weights[1:], self.weights[1:])
+        )
 
 
 def evaluate(sample: Sample, scores: Floats, weights: Floats, ridge: float) -> Solution:
-    slopes = sample.loss.slopes(scores)
-    penalty = 0.5 * ridge * float(np.vdot(weights[1:], weights[1:]))
-    return Solution(weights, scores, slopes, slopes.loss + penalty)
+    return Solution(weights, scores, sample.loss.slopes(scores), ridge)
 
 
 def downhill(sample: Sample, covers: Ints, solution: Solution, ridge: float) -> Floats:

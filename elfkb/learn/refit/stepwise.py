@@ -13,6 +13,8 @@ from ...model.output import Floats
 from .gram import product
 from .slots import Ints
 
+_NEVER = -np.inf
+
 
 class Tableau(NamedTuple):
     """The chosen features fill the first `size[0]` places; place 0 is the root."""
@@ -59,20 +61,21 @@ def improve(
     vectors: Ints,
     levels: Ints,
     unit: float,
-    floors: Floats,
+    floor: float,
     costs: Floats,
     most: int,
     moves: int,
     least_gain: float,
-    pairing: bool,
-) -> int:
+    exchanges: int,
+) -> None:
     """Make up to `moves` moves that each gain `least_gain`, ending with at most `most` features.
 
-    A rule whose remainder is under its floor adds nothing new, and is passed over.
+    Exchanges cost most to find, so they come last and have their own limit. A rule whose
+    remainder is under `floor` adds nothing new, and is passed over.
     """
     pool, outputs = len(costs), len(table.errors)
     steps, gains = np.empty((outputs, pool)), np.empty((4, pool))
-    reciprocals, adding, exchanging, moved = gains[0], gains[1], gains[2], gains[3]
+    adding, exchanging, scratch = gains[1], gains[2], gains[3]
     made = 0
     while True:
         place, dropping = _cheapest(table, costs)
@@ -81,30 +84,41 @@ def improve(
             made += 1
             continue
         if made >= moves:
-            return made
-        for rule in range(pool):
-            usable = table.open[rule] > 0 and table.remainders[rule] > floors[rule]
-            reciprocals[rule] = 1 / table.remainders[rule] if usable else 0.0
-            saving = 0.0
-            for output in range(outputs):
-                steps[output, rule] = table.errors[output, rule] * reciprocals[rule]
-                saving += 0.5 * steps[output, rule] * table.errors[output, rule]
-            adding[rule] = saving - costs[rule] if usable else -np.inf
-            if usable:
-                table.savings[rule] = saving
-            exchanging[rule] = 0.0 if table.size[0] < most else -np.inf
-        if pairing:
-            _best_exchanges(table, costs, steps, reciprocals, moved, exchanging)
-        best, gain = -1, least_gain
-        for rule in range(pool):
-            if adding[rule] + exchanging[rule] > gain:
-                best, gain = rule, adding[rule] + exchanging[rule]
-        if best < 0:
-            return made
-        _add(table, best, vectors, levels, unit, moved)
-        if exchanging[best] != 0.0:
+            return
+        best = _best_addition(table, floor, costs, steps, gains[0], adding)
+        if table.size[0] < most and adding[best] > least_gain:
+            _add(table, best, vectors, levels, unit, scratch)
+        else:
+            if not exchanges:
+                return
+            best = _best_exchange(table, costs, steps, gains[0], adding, scratch, exchanging)
+            if adding[best] + exchanging[best] <= least_gain:
+                return
+            _add(table, best, vectors, levels, unit, scratch)
             _drop(table, _cheapest(table, costs)[0])
+            exchanges -= 1
         made += 1
+
+
+@kernel(_nrt=False)
+def _best_addition(
+    table: Tableau, floor: float, costs: Floats, steps: Floats, reciprocals: Floats, gains: Floats
+) -> int:
+    """Rate each rule as an addition, leaving the weights it would get in `steps`."""
+    best = 0
+    for rule in range(len(costs)):
+        usable = table.open[rule] > 0 and table.remainders[rule] > floor
+        reciprocals[rule] = 1 / table.remainders[rule] if usable else 0.0
+        saving = 0.0
+        for output in range(len(steps)):
+            steps[output, rule] = table.errors[output, rule] * reciprocals[rule]
+            saving += 0.5 * steps[output, rule] * table.errors[output, rule]
+        gains[rule] = saving - costs[rule] if usable else _NEVER
+        if usable:
+            table.savings[rule] = saving
+        if gains[rule] > gains[best]:
+            best = rule
+    return best
 
 
 @kernel(_nrt=False)
@@ -121,11 +135,19 @@ def _cheapest(table: Tableau, costs: Floats) -> tuple[int, float]:
     return best, gain
 
 
-@kernel(_nrt=False, fastmath={"nnan", "nsz"})
-def _best_exchanges(
-    table: Tableau, costs: Floats, steps: Floats, reciprocals: Floats, squares: Floats, best: Floats
-) -> None:
-    """Raise `best` to the most that a drop could gain once each rule has been added."""
+@kernel(_nrt=False)
+def _best_exchange(
+    table: Tableau,
+    costs: Floats,
+    steps: Floats,
+    reciprocals: Floats,
+    adding: Floats,
+    squares: Floats,
+    best: Floats,
+) -> int:
+    """Set `best` to the most that a drop could gain once each rule has been added."""
+    for rule in range(len(best)):
+        best[rule] = _NEVER
     for place in range(1, table.size[0]):
         projection, cost = table.projections[place], costs[table.chosen[place]]
         variance = table.inverse[place, place]
@@ -136,7 +158,12 @@ def _best_exchanges(
                 squares[rule] = so_far + (weight - projection[rule] * step[rule]) ** 2
         for rule in range(len(best)):
             loss = 0.5 * squares[rule] / (variance + projection[rule] ** 2 * reciprocals[rule])
-            best[rule] = max(best[rule], cost - loss)
+            best[rule] = cost - loss if cost - loss > best[rule] else best[rule]
+    winner = 0
+    for rule in range(len(best)):
+        if adding[rule] + best[rule] > adding[winner] + best[winner]:
+            winner = rule
+    return winner
 
 
 @kernel(inline="always")

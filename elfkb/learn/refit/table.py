@@ -15,6 +15,8 @@ from .pricing import EXACT, Noise, noise_of
 from .sample import Sample
 from .scan import Prices
 from .schedule import STRICT_COST, Schedule
+from .losses import Slopes
+from .search import place
 from .tune import T
 from .window import joined
 from .workbench import Workbench
@@ -40,7 +42,7 @@ class Table(Schedule):
     ) -> None:
         super().__init__(bench, options)
         self.dataset, self.seed = dataset, seed
-        self.state, self.best = _State(), bench.fit
+        self.state, self.best, self.kept = _State(), bench.fit, bench.fit
         self._last: Sample | None = None
         bench.clock.steps = len(dataset.lessons)
 
@@ -103,7 +105,7 @@ class Table(Schedule):
         judge = self._split[1] if self._split else sample
         slopes = self.bench.measure(judge)
         state.variance, state.share = noise_of(judge, slopes)
-        state.best_loss, self.best = slopes.loss, self.bench.fit
+        state.best_loss, self.best, self.kept = slopes.loss, self.bench.fit, self.bench.fit
         if self.bench.size > self.limit:
             state.best_loss = 1e300
 
@@ -111,30 +113,38 @@ class Table(Schedule):
         state = self.state
         if not self._split:
             gained, (state.variance, state.share) = self.strict_round(self._all, self._noise)
-            self.best = self.bench.fit
+            self.kept = self.bench.fit
             return gained
         fitted, judge = self._split
         gain, slopes = self.bench.round(
             fitted, self.plan(self._prices(), self._noise, self.limit), judge
         )
         assert state.best_loss is not None
-        progress = slopes.loss < state.best_loss - T.tol * judge.unexplained.loss * state.share
+        progress = slopes.loss < (1 - T.tol) * state.best_loss
         state.stale_rounds = 0 if progress else state.stale_rounds + 1
-        gained = gain > state.variance
         if T.trace:
             print(
                 self.bench.size,
                 round(slopes.loss / judge.unexplained.loss, 4),
                 round(gain / state.variance, 1),
-                self._prices().ridge,
+                self._prices(),
             )
         if slopes.loss < state.best_loss:
             state.best_loss, self.best = slopes.loss, self.bench.fit
             state.variance, state.share = noise_of(judge, slopes)
-        return gained
+        if self.best is self.bench.fit or slopes.loss - state.best_loss <= T.slack * self._doubt(
+            judge, slopes
+        ):
+            self.kept = self.bench.fit
+        return gain > max(T.stop * state.share * fitted.unexplained.loss, 0.5 * state.variance)
+
+    def _doubt(self, judge: Sample, slopes: Slopes) -> float:
+        """The standard error of the difference between the present loss and the best."""
+        now, best = (place(judge, fit, 0.0)[1].scores for fit in (self.bench.fit, self.best))
+        return float(np.sqrt(self.state.variance * ((now - best) ** 2 @ slopes.curvatures).sum()))
 
     def _end_growth(self) -> None:
-        self.bench.go_back(self.best, "the set-aside lessons were predicted better without it")
+        self.bench.go_back(self.kept, "the set-aside lessons were predicted better without it")
         self.state.stage, self.state.rounds_left = "polish", T.polish
 
     def _polish(self) -> None:
@@ -158,7 +168,10 @@ class Table(Schedule):
         yield from self.bench.consolidate(self._last)
 
     def snapshot(self) -> Snapshot:
-        return {"table": asdict(self.state)} | self.best.snapshot("best")
+        return (
+            {"table": asdict(self.state)} | self.best.snapshot("best") | self.kept.snapshot("kept")
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         self.state, self.best = _State(**snapshot["table"]), Fit.restored(snapshot, "best")
+        self.kept = Fit.restored(snapshot, "kept")

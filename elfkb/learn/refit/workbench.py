@@ -131,16 +131,16 @@ class Workbench:
         )  # fmt: skip
 
     def _apply(self, change: Change) -> None:
-        if change.histograms is not None and change.parents is not None:
-            scanned = change.parents.ids[: change.live_parents]
-            errors = self.ledger.bit_errors(change.histograms[: len(scanned)])
+        if self.ledger.detailed and change.scan:
+            scanned = change.parents.ids[: change.scan.live]
+            errors = self.ledger.bit_errors(change.scan.histograms[: len(scanned)])
             warps = self.warps(np.searchsorted(self.fit.ids, scanned).tolist(), errors)
             kept = np.isin(scanned, change.fit.ids)
             known = change.fit.ids[change.fit.ids != UNNAMED]
             change.fit.warps[np.searchsorted(known, scanned[kept])] = warps[kept]
         self.fit, births, deaths = self.ledger.record(self.fit, change)
         if births or deaths:
-            self.emit(replace(self.frame(), births=tuple(births), deaths=tuple(deaths)))
+            self.emit(replace(self.frame(), births=births, deaths=deaths))
 
     def snapshot(self) -> Snapshot:
         own = {"clock": asdict(self.clock), "next_id": self.ledger.next_id}
