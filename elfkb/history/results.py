@@ -1,6 +1,5 @@
 """The answers to questions about a run, as plain Python values."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,8 +8,8 @@ Weight = float | dict[str, float]
 
 
 def magnitude(weight: Weight) -> float:
-    """A weight's size: its absolute value, or its Euclidean length over the classes."""
-    return math.hypot(*weight.values()) if isinstance(weight, dict) else abs(weight)
+    """A weight's size: its absolute value, or the largest among its classes'."""
+    return max(map(abs, weight.values())) if isinstance(weight, dict) else abs(weight)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Feature:
-    """A feature at one frame. A deleted one has the weight and warp of its last live frame.
+    """A feature at one frame. A deleted one has no weight, importance or warp.
 
     `born` and `died` are frames, and `age` counts the frames lived.
     """
@@ -63,11 +62,11 @@ class Feature:
     id: int
     parent: int | None
     rule: str
-    weight: Weight
+    weight: Weight | None
     coverage: float
     born: int
-    importance: float
-    warp: float
+    importance: float | None
+    warp: float | None
     conditions: int
     kind: str
     died: int | None
