@@ -1,0 +1,16 @@
+from .connection import is_knowledge_base as is_knowledge_base
+from .housekeeping import Merged as Merged
+from .housekeeping import delete as delete
+from .housekeeping import merge as merge
+from .housekeeping import relocate as relocate
+from .housekeeping import rename as rename
+from .reader import Store as Store
+from .records import BitErrors as BitErrors
+from .records import FeatureRecord as FeatureRecord
+from .records import FrameRecord as FrameRecord
+from .records import Moment as Moment
+from .records import Rows as Rows
+from .records import RunRecord as RunRecord
+from .records import StoreError as StoreError
+from .records import Traces as Traces
+from .verify import check as check

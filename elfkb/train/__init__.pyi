@@ -1,0 +1,17 @@
+from .embedded import Embedded as Embedded
+from .embedded import embed as embed
+from .forking import fork as fork
+from .options import OptionSpec as OptionSpec
+from .options import describe as describe
+from .outcome import Outcome as Outcome
+from .outcome import Progress as Progress
+from .outcome import Stopped as Stopped
+from .outcome import TrainingError as TrainingError
+from .plugins import METHODS as METHODS
+from .plugins import load_method as load_method
+from .plugins import load_task as load_task
+from .plugins import task_names as task_names
+from .resuming import resume as resume
+from .sources import task_of as task_of
+from .starting import train as train
+from .task import Task as Task

@@ -1,0 +1,172 @@
+"""The papers' own interface: a program asks for predictions, and hands back errors."""
+
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..learn.lessons import Errors, Lessons, Preferences, Targets
+from ..model.errors import InputError
+from ..model.model import Model
+from ..model.output import Output
+from ..model.variables import States, Variable
+from ..model.vocabulary import Vocabulary
+from ..store.records import Location, RunRecord
+from .journal import Journal
+from .options import build, given, values_of
+from .origin import Origin, Rules
+from .plan import Plan, checked_limits, divide, vocabulary_for
+from .plugins import DEFAULT_METHOD, load_method
+from .pupil import Pupil
+from .sources import EMBEDDED
+
+
+class Embedded:
+    """A run that learns from its caller. Made by `embed`.
+
+    A state is a dict of raw values or a sequence of codes. A list of dicts or a
+    two-dimensional array is many states, and takes an array wherever one takes a number.
+    """
+
+    def __init__(self, journal: Journal) -> None:
+        self._pupil = Pupil(journal)
+        self._vocabulary = journal.learner.model.vocabulary
+        self._output = journal.learner.model.output
+        self._close = weakref.finalize(self, self._pupil.close)  # Also runs at exit.
+
+    @property
+    def name(self) -> str:
+        return self._pupil.journal.name
+
+    @property
+    def model(self) -> Model:
+        return self._pupil.model
+
+    @property
+    def steps(self) -> int:
+        return self._pupil.steps
+
+    def predict(self, state: Any) -> Any:
+        """The prediction: a number, or under softmax the probability of each class."""
+        states, single = self._states(state)
+        predictions = self.model.predict(states)
+        if not single:
+            return predictions
+        return predictions[0] if predictions.ndim == 2 else predictions.item()
+
+    def correct(self, state: Any, error: Any, *, bootstrapped: bool = False) -> None:
+        """Learn that the prediction should be higher by `error`.
+
+        Say that it is `bootstrapped` if it came from other predictions, as in TD learning.
+        """
+        states, single = self._states(state)
+        self.learn(Errors(states, [error] if single else error, bootstrapped=bootstrapped))  # type: ignore[arg-type]
+
+    def teach(self, state: Any, target: Any, *, bootstrapped: bool = False) -> None:
+        """Learn what the prediction should be. With classes, the target is a class's position."""
+        states, single = self._states(state)
+        self.learn(Targets(states, [target] if single else target, bootstrapped=bootstrapped))  # type: ignore[arg-type]
+
+    def prefer(self, better: Any, worse: Any, *, bootstrapped: bool = False) -> None:
+        """Learn that one state beats one or several others, or that many do, pair by pair."""
+        (winners, single), (losers, _) = self._states(better), self._states(worse)
+        winners, losers = map(self._vocabulary.checked, (winners, losers))
+        if single:
+            states, size = np.concatenate([winners, losers]), 1 + len(losers)
+        elif len(winners) == len(losers):
+            states, size = np.stack([winners, losers], axis=1).reshape(-1, winners.shape[1]), 2
+        else:
+            raise InputError(f"{len(winners)} better states need as many worse, not {len(losers)}.")
+        preferred = np.arange(len(states)) % size == 0
+        starts = np.arange(0, len(states) + 1, size)
+        self.learn(Preferences(states, starts, preferred, bootstrapped=bootstrapped))
+
+    def learn(self, lessons: Lessons) -> None:
+        """Learn from Errors, Targets or Preferences. If they are refused, nothing changes."""
+        self._pupil.learn(lessons)
+
+    def checkpoint(self) -> None:
+        """Save now. This also happens unasked, within seconds of every lesson."""
+        self._pupil.checkpoint()
+
+    def close(self) -> None:
+        """Save, tidy the model and let go of the run. It can still predict."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Embedded {self.name!r}: {self.steps:,} steps, {self.model.size} features>"
+
+    def _states(self, state: Any) -> tuple[States, bool]:
+        """The states as codes, not yet checked, and whether just one was given."""
+        if isinstance(state, np.ndarray):
+            return (state[None], True) if state.ndim == 1 else (state, False)
+        if hasattr(state, "columns"):
+            raise InputError("Give a data frame's rows as a list of dicts.")
+        if hasattr(state, "keys"):
+            return self._vocabulary.encode([state]), True
+        if isinstance(state, Sequence) and (not state or isinstance(state[0], Mapping)):
+            return self._vocabulary.encode(state), False
+        try:
+            return self._states(np.array(state))
+        except ValueError:
+            raise InputError("Every state must have one code for each variable.") from None
+
+
+def embed(
+    vocabulary: Vocabulary | Sequence[Variable],
+    kb: Location | None = None,
+    *,
+    name: str = EMBEDDED,
+    method: str | None = None,
+    output: Output | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    start_with: Rules | None = None,
+    **options: Any,
+) -> Embedded:
+    """Open a run that learns from this program, or go on with the one of this name in `kb`.
+
+    `options` are the method's. Close the run when done, or use it in a `with` block.
+    """
+    words = Vocabulary(vocabulary) if isinstance(vocabulary, Sequence) else vocabulary
+    limits = checked_limits(seed=seed, threads=threads)
+    if kb is not None:
+        from ..store.writer import existing
+        from .resuming import reopen
+
+        if found := existing(kb, name):
+            store, run = found
+            same_words = words.variables == store.vocabulary(run).variables
+            _check_same(run, same_words, options, method=method, output=output, seed=seed)
+            limits.seed = run.seed
+            return Embedded(reopen(store, run, None, limits, {}))
+    method = method or DEFAULT_METHOD
+    origin = Origin(vocabulary_for(method, words), output or Output())
+    origin.start_with(start_with or ())
+    method_options = divide(options, None, method)[1]
+    plan = Plan(None, method, method_options, limits, origin, {"task": EMBEDDED})
+    return Embedded(plan.begin(kb, name))
+
+
+def _check_same(run: RunRecord, same_words: bool, options: dict[str, Any], **asked: Any) -> None:
+    """Refuse to go on with a run that was set up otherwise than the caller now asks."""
+    if run.task != EMBEDDED:
+        raise InputError(f"The run {run.name!r} belongs to the task {run.task}. Use another name.")
+    differing = [] if same_words else ["vocabulary"]
+    differing += [key for key, value in given(asked).items() if value != getattr(run, key)]
+    if not differing:
+        options = run.method_options | divide(options, None, run.method)[1]
+        options = values_of(build(load_method(run.method).options_type, options))
+        differing = [key for key, then in run.method_options.items() if options[key] != then]
+    if differing:
+        raise InputError(
+            f"The run {run.name!r} was made with another {differing[0]}. "
+            "Use a new name, or fork the run."
+        )
