@@ -5,9 +5,13 @@ bitsets gives its covering features. Each byte of that result then looks up the 
 its eight features' weights.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .jit import kernel, trailing_zeros
@@ -83,6 +87,36 @@ def _sum_subsets(weights: Floats, sums: Floats) -> None:
                 table[subset] = table[subset & (subset - 1)] + weight
 
 
+@intrinsic
+def _covering(context: Any, bitsets: Any, variables: Any, offsets: Any, state: Any) -> Any:
+    """The AND of a state's bitsets in one vector register, which Numba doesn't use itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, used, starts, codes = (
+            context.make_array(kind)(context, builder, argument)
+            for kind, argument in zip(signature.args, arguments, strict=True)
+        )
+        word = ir.IntType(64)
+        block = ir.VectorType(word, 4)
+
+        def item(array: Any, index: Any) -> Any:
+            return builder.zext(builder.load(builder.gep(array.data, [index])), word)
+
+        running = cgutils.alloca_once_value(builder, ir.Constant(block, [-1] * 4))
+        with cgutils.for_range(builder, used.nitems) as loop:
+            row = builder.add(item(starts, loop.index), item(codes, item(used, loop.index)))
+            address = builder.gep(builder.bitcast(table.data, block.as_pointer()), [row])
+            builder.store(
+                builder.and_(builder.load(running), builder.load(address, align=8)), running
+            )
+        lanes = [builder.extract_element(builder.load(running), word(lane)) for lane in range(4)]
+        return context.make_tuple(builder, signature.return_type, lanes)
+
+    if state.layout != "C":
+        return None
+    return types.UniTuple(types.uint64, 4)(bitsets, variables, offsets, state), emit
+
+
 @kernel(inline="always")
 def _word_sum(sums: Floats, output: int, word: int, covering: np.uint64) -> float:
     total = 0.0
@@ -99,13 +133,7 @@ def score_state(model: Scorer, states: States, row: int, output: int) -> float:
     variables, offsets, bitsets, sums = model
     total = 0.0
     for block in range(len(bitsets)):
-        a = b = c = d = _ALL
-        for used in range(len(variables)):
-            code = np.uint64(offsets[used]) + states[np.uint64(row), variables[used]]
-            a &= bitsets[block, code, 0]
-            b &= bitsets[block, code, 1]
-            c &= bitsets[block, code, 2]
-            d &= bitsets[block, code, 3]
+        a, b, c, d = _covering(bitsets[block], variables, offsets, states[np.uint64(row)])
         first = 4 * block
         total += _word_sum(sums, output, first, a) + _word_sum(sums, output, first + 1, b)
         total += _word_sum(sums, output, first + 2, c) + _word_sum(sums, output, first + 3, d)
