@@ -114,6 +114,35 @@ def group_rows(starts: Indexes, which: slice | Indexes) -> tuple[Indexes, Indexe
     return np.repeat(first - packed[:-1], sizes) + np.arange(packed[-1]), packed
 
 
+def joined(parts: list[Any]) -> Batch:
+    """Batches of one kind as one. Where only some have weights, margins or signs, the rest
+    count as 1."""
+
+    def optional(name: str, per_state: bool = False) -> Any:
+        given = [getattr(part, name) for part in parts]
+        if all(values is None for values in given):
+            return None
+        sizes = [len(part.states if per_state else part) for part in parts]
+        return np.concatenate(
+            [np.ones(n) if v is None else v for v, n in zip(given, sizes, strict=True)]
+        )
+
+    states = np.concatenate([part.states for part in parts])
+    bootstrapped = any(part.bootstrapped for part in parts)
+    if isinstance(parts[0], Targets):
+        return Targets(states, optional("targets"), optional("weights"), bootstrapped)
+    starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
+    return Preferences(
+        states,
+        starts,
+        np.concatenate([part.preferred for part in parts]),
+        optional("weights"),
+        optional("margins"),
+        bootstrapped,
+        optional("signs", per_state=True),
+    )
+
+
 def receive(lessons: Lessons, model: Model) -> list[Batch]:
     """Check a plug-in's lessons, and turn errors into targets against `model`."""
     batches = lessons if isinstance(lessons, list | tuple) else [lessons]

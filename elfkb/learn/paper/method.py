@@ -11,8 +11,7 @@ from ...model.events import Birth, Death, Evidence, Frame, Snapshot
 from ...model.model import Model
 from ...model.output import Floats
 from ..learner import Learner
-from ..lessons import Batch, Dataset, Targets
-from ..refit.window import joined
+from ..lessons import Batch, Dataset, Targets, joined
 from .features import Features
 from .options import PaperOptions
 from .updater import Updater

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ...model.events import Snapshot
-from ..lessons import Batch, Dataset
+from ..lessons import Batch, Dataset, joined
 from .fit import Fit
 from .options import RefitOptions
 from .pricing import EXACT, Noise, noise_of
@@ -18,7 +18,6 @@ from .schedule import STRICT_COST, Schedule
 from .losses import Slopes
 from .search import place
 from .tune import T
-from .window import joined
 from .workbench import Workbench
 
 _FEWEST_TO_SPLIT = 60

@@ -1,12 +1,11 @@
 """The recent lessons of a stream."""
 
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 
 from ...model.events import Snapshot
-from ..lessons import Batch, Preferences, Targets
+from ..lessons import Batch, Preferences, Targets, joined
 
 _KINDS: dict[str, type[Targets] | type[Preferences]] = {
     "targets": Targets,
@@ -51,32 +50,3 @@ class Window:
                     each.name: snapshot[f"{prefix}.{name}.{each.name}"] for each in fields(kind)
                 }
                 self._batches[kind] = [kind(**given).take(np.arange(len(kind(**given))))]
-
-
-def joined(parts: list[Any]) -> Batch:
-    """Batches of one kind as one. Where only some have weights, margins or signs, the rest
-    count as 1."""
-
-    def optional(name: str, per_state: bool = False) -> Any:
-        given = [getattr(part, name) for part in parts]
-        if all(values is None for values in given):
-            return None
-        sizes = [len(part.states if per_state else part) for part in parts]
-        return np.concatenate(
-            [np.ones(n) if v is None else v for v, n in zip(given, sizes, strict=True)]
-        )
-
-    states = np.concatenate([part.states for part in parts])
-    bootstrapped = any(part.bootstrapped for part in parts)
-    if isinstance(parts[0], Targets):
-        return Targets(states, optional("targets"), optional("weights"), bootstrapped)
-    starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
-    return Preferences(
-        states,
-        starts,
-        np.concatenate([part.preferred for part in parts]),
-        optional("weights"),
-        optional("margins"),
-        bootstrapped,
-        optional("signs", per_state=True),
-    )
