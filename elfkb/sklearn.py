@@ -134,8 +134,8 @@ class _ELF(BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        vars(self).pop("model_", None)
-        vars(self).pop("feature_names_in_", None)
+        for stale in {"model_", "feature_names_in_"}.intersection(vars(self)):
+            delattr(self, stale)
         X = self._checked(X)
         self.n_features_in_ = X.shape[1]
         self._names = positional_names(X.shape[1])
@@ -154,12 +154,16 @@ class _ELF(BaseEstimator):
         declared = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         fitted = fit_vocabulary(
             table,
-            categorical=[name if isinstance(name, str) else self._names[name] for name in declared],
+            categorical=[self._column_name(name) for name in declared],
             keep=table.names,
             threads=self._threads,
         )
         self.notices_ = fitted.notices
         return fitted.vocabulary, fitted.states
+
+    def _column_name(self, column: str | int) -> str:
+        known = isinstance(column, Integral) and 0 <= int(column) < len(self._names)
+        return self._names[int(column)] if known else str(column)
 
     def _fit_targets(self, table: Table, output: Output, targets: Floats, weights: Any) -> Self:
         check_consistent_length(range(len(table)), targets)

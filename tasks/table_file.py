@@ -134,13 +134,15 @@ class TableFile(Task):
         """Fit the vocabulary, and encode every row."""
         unused = [*self._special_columns().values(), *self.ignore]
         columns = table.without(unused)
+        if not columns.names:
+            raise InputError(f"Cannot learn from {table.source}: it has no other column to go by.")
         categorical, keep = (
             [name for name in map(table.find, names) if name in columns.names]
             for names in (self.categorical, self.keep)
         )
         fitted = tabular.fit_vocabulary(columns, training_rows, categorical=categorical, keep=keep)
         if not fitted.vocabulary.variables:
-            cause = "its other columns are all constant, identifiers or ignored"
+            cause = "its other columns are all constant or identifiers"
             raise InputError(
                 f"Cannot learn from {table.source}: "
                 f"{'it has only one row' if len(table) == 1 else cause}."

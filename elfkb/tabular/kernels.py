@@ -16,12 +16,13 @@ def find_windows(values: Floats, ends: NDArray[np.int64], lows: Floats, highs: F
     """Where thresholds belong: one in each `lows[i] <= t < highs[i]`. Returns how many.
 
     `values` are sorted, and `ends` holds the position of the last of each run of equal ones.
-    A value that would fill two bins is set apart. The others share the remaining bins
-    evenly, and each window reaches a quarter of a bin either side of its quantile.
+    A value that would fill two bins is set apart, and 0 is always a threshold. The other
+    values share the remaining bins evenly, and each window reaches a quarter of a bin
+    either side of its quantile.
     """
     bins = len(lows) + 1
-    heavy = 0 if len(ends) <= bins else 2 * len(values) // bins
-    light, shared, previous = 0, bins, -1
+    heavy = 0 if len(ends) <= bins else 2 * len(values) // (bins - 1)
+    light, shared, previous = 0, bins - 1, -1
     for end in ends:
         if end - previous > heavy:
             shared -= 2
@@ -33,7 +34,7 @@ def find_windows(values: Floats, ends: NDArray[np.int64], lows: Floats, highs: F
         end = ends[run]
         count, previous = end - previous, end
         below += count if count <= heavy else 0
-        apart = count > heavy or ends[run + 1] - end > heavy
+        apart = count > heavy or ends[run + 1] - end > heavy or values[end] <= 0 < values[end + 1]
         position = below * shared / light
         if widening and not apart and position <= quantile + 0.25:
             highs[found - 1] = values[end + 1]

@@ -57,7 +57,7 @@ def stray_word(column: Text) -> str | None:
         return None
     bad = _unreadable(column.labels, _readings(column.labels, "number", worded_units=False))
     counts = column.counts()[:-1]
-    return column.labels[bad.argmax()] if 0 < 2 * counts[bad].sum() < counts.sum() else None
+    return column.labels[int(bad.argmax())] if 0 < 2 * counts[bad].sum() < counts.sum() else None
 
 
 def usual_spellings(counts: Mapping[str, int]) -> list[str]:
@@ -116,11 +116,11 @@ def _unreadable(labels: Sequence[str], readings: Floats) -> NDArray[np.bool_]:
 def _chosen(table: Table, name: str, column: Text, readings: Floats, unit: Unit) -> Numeric:
     """The one reading that fits the whole column."""
     fails = np.isnan(readings) & ~np.isnan(readings[:, ::-1])
-    first_fails, second_fails = fails.any(axis=0)
+    first_fails, second_fails = fails[:, 0].any(), fails[:, 1].any()
     if first_fails and second_fails:
         rarer = int(fails.sum(axis=0).argmin())
         one = _cell(table, name, column, fails[:, rarer])
-        other = column.labels[fails[:, 1 - rarer].argmax()]
+        other = column.labels[int(fails[:, 1 - rarer].argmax())]
         raise InputError(f"{one} is spelled another way than {other!r}. Write all {unit}s alike.")
     side = int(first_fails)
     differs = (readings[:, 0] < readings[:, 1]) | (readings[:, 0] > readings[:, 1])

@@ -51,13 +51,17 @@ def header_row(head: Cells, expected: Collection[str]) -> int:
         above_data = best
     body = rows[len(rows) // 2 :]
     width = len({at for index in body for at, cell in enumerate(head[index]) if cell.strip()})
-    wide = [index for index in above_data if 2 * filled(head[index]) > width] or above_data
-    first = head[wide[0]]
-    if len(wide) > 2 and filled(first) + (not first[0].strip()) < width:
+    wide = [index for index in above_data if 2 * _names_in(head[index]) > width] or above_data
+    if len(wide) > 2 and _names_in(head[wide[0]]) < width:
         below = head[wide[1]]  # A row of group names may stand above the columns' own.
         if filled(below) >= width and not any(map(_is_number, below)):
             return wide[1]
     return wide[0]
+
+
+def _names_in(row: Sequence[str]) -> int:
+    """The first column needs no name, as it is often an index."""
+    return 1 + filled(row[1:])
 
 
 def _is_number(cell: str) -> bool:

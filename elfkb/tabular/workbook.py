@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import fastexcel
@@ -30,8 +31,7 @@ def read_workbook(
             raise InputError(f"{file.name} is empty. It needs a header and rows below it.")
         sheet = max(heads, key=lambda name: _promise(heads[name], expected))
         top = header_row(heads[sheet], expected)
-        body = book.load_sheet(sheet, header_row=None, skip_rows=top + 1, schema_sample_rows=None)
-        if not (frame := body.to_polars()).height:
+        if not (frame := _body(book, sheet, top + 1)).height:
             raise InputError(f"{file.name} has a header but no rows.")
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
@@ -46,6 +46,22 @@ def read_workbook(
 def _head(book: fastexcel.ExcelReader, name: str) -> Cells:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD, dtypes="string")
     return [[cell or "" for cell in row] for row in sheet.to_polars().rows()]
+
+
+def _body(book: fastexcel.ExcelReader, name: str, first: int) -> pl.DataFrame:
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=first, schema_sample_rows=None)
+    frame = load().to_polars()
+    as_numbers = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
+    if not (mixed := [column for column in as_numbers if column.is_not_null().any()]):
+        return frame
+    # Where numbers share a column with text, fastexcel writes them to nine decimals.
+    exact = load(dtypes="float").to_polars()
+    return frame.with_columns(
+        pl.when(rounded != exact[rounded.name])
+        .then(exact[rounded.name].cast(pl.String))
+        .otherwise(frame[rounded.name])
+        for rounded in mixed
+    )
 
 
 def _promise(head: Cells, expected: Collection[str]) -> tuple[int, bool]:
