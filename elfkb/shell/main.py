@@ -3,61 +3,92 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import takewhile
 
 import click
 
 from ..model.errors import ElfError, InputError
 from . import registry, render
 from .result import Result, as_csv, as_json
-from .session import Place, Session
+from .session import Place, Session, default_kb
+
+HELP_FLAGS = ("--help", "-h")
 
 
 def main() -> None:
-    sys.exit(execute(sys.argv[1:]))
+    try:
+        status = execute(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
 
 
 def execute(arguments: Sequence[str], place: Place | None = None) -> int:
     """Run one command, show its result or its error, and return the exit status."""
-    session = Session(place or Place(Path(os.environ.get("ELFKB") or "elfkb.db")))
+    session = Session(place or Place(default_kb()))
     try:
         result = _dispatch(session, list(arguments))
         _emit(session, result)
-    except click.exceptions.Exit as leave:
-        return leave.exit_code
     except click.ClickException as error:
-        return _fail(session, error.format_message(), 2)
+        return fail(session, _usage_message(session, error), 2)
     except ElfError as error:
-        return _fail(session, str(error), 2 if isinstance(error, InputError) else 1)
+        return fail(session, str(error), 2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        wrong_path = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError)
+        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        return fail(session, cause, 2 if wrong_path else 1)
     except KeyboardInterrupt:
         return 130
     return result.status
 
 
+def fail(session: Session, message: str, status: int) -> int:
+    session.tell(render.Text.assemble(("Error: ", "bold red"), render.lines(message)))
+    return status
+
+
 def _dispatch(session: Session, arguments: list[str]) -> Result:
-    leading = click.Command("elfkb", params=registry.shared_options())
+    flags = [click.Option(HELP_FLAGS, is_flag=True), click.Option(["--version"], is_flag=True)]
+    leading = click.Command(None, params=registry.shared_options() + flags, add_help_option=False)
     context = leading.make_context(
-        "elfkb", arguments, obj=session, allow_extra_args=True, allow_interspersed_args=False
+        None, arguments, obj=session, allow_extra_args=True, allow_interspersed_args=False
     )
-    name, *rest = context.args or ["repl"]
+    words = context.args
+    if context.params["version"]:
+        words = ["version"]
+    elif context.params["help"] or set(HELP_FLAGS) & set(takewhile("--".__ne__, words)):
+        words = ["help", "--", *(word for word in words if word not in HELP_FLAGS)]
+    name, *rest = words or ["repl"]
     command = registry.find(name)
+    for option in session.given.keys() - {each.name for each in command.params}:
+        raise InputError(f"{name} takes no --{option}.")
     return command.invoke(command.make_context(name, rest, obj=session))
 
 
 def _emit(session: Session, result: Result) -> None:
     if session.format == "json":
-        sys.stdout.write(as_json(result.data))
+        sys.stdout.write(as_json(result.data() if callable(result.data) else result.data))
+    elif result.raw is not None:
+        sys.stdout.write(result.raw)
     elif session.format == "csv":
         sys.stdout.write(as_csv(result.data if result.rows is None else result.rows))
     else:
-        if result.raw is not None:
-            sys.stdout.write(result.raw)
-        elif result.view:
+        if result.view:
             session.show(result.view())
         if result.then:
             result.then()
 
 
-def _fail(session: Session, message: str, status: int) -> int:
-    session.err.print(render.text("Error: ", "bold red") + render.lines(message), soft_wrap=True)
-    return status
+def _usage_message(session: Session, error: click.ClickException) -> str:
+    context = getattr(error, "ctx", None)
+    topic = [context.info_name] if context and context.info_name else []
+    message = error.format_message().rstrip(".")
+    message += "" if message.endswith(("?", "?)")) else "."
+    return (
+        f"{message} See `{'' if session.place.in_repl else 'elfkb '}{' '.join(['help', *topic])}`."
+    )

@@ -1,6 +1,7 @@
 """Types of arguments. The REPL completes each in its own way."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from click.types import IntParamType, StringParamType
@@ -10,6 +11,25 @@ class FeatureId(IntParamType):
     name = "id"
 
 
+class Count(click.IntRange):
+    """A whole number, which may be written as 1e6 or 1,000,000."""
+
+    name = "n"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            value = int(value)
+        except ValueError:
+            try:
+                number = float(value.replace(",", ""))
+            except ValueError:
+                number = 0.5
+            if not number.is_integer():
+                self.fail(f"{value!r} is not a whole number.", param, ctx)
+            value = int(number)
+        return super().convert(value, param, ctx)
+
+
 class Words(StringParamType):
     """Any text; completes to `words`, and to the names of runs if `runs`."""
 
@@ -17,7 +37,19 @@ class Words(StringParamType):
         self.words, self.runs, self.name = words, runs, name
 
 
+class Verbatim(Words):
+    """SQL, which the REPL takes without removing its quotes."""
+
+
 FEATURE = FeatureId()
 RUN = Words(runs=True, name="name[@frame]")
+RUN_NAME = Words(runs=True, name="name")
 TASK = Words(name="task")
+COMMAND = Words(name="command")
+STATE = Words(name="state")
+VARIABLE = Words(name="variable")
+SERIES = Words("weights", name="what")
+CONDITION = Verbatim("and", "or", "not", "like", "between", "abs(", name="expr")
+STATEMENT = Verbatim("select", "from", "where", "group by", "order by", "limit", name="statement")
 FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

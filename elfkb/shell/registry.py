@@ -1,6 +1,7 @@
 """The one list of commands, which drives the shell, the REPL, help and completion."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +14,32 @@ from .session import Session
 
 MODULES: tuple[str, ...] = (
     # Imported in this order, and only until the wanted command is found.
+    "runs",
+    "features",
+    "states",
+    "predictions",
+    "moments",
+    "training",
+    "housekeeping",
+    "exports",
+    "games",
+    "demo",
+    "prompt",
 )
+
+SECTIONS = (
+    "Training",
+    "Runs",
+    "Features",
+    "States",
+    "History",
+    "Sharing",
+    "Games",
+    "Many runs",
+    "Session",
+)
+
+ALIASES = {"exit": "quit", "?": "help"}
 
 _commands: dict[str, "Command"] = {}
 
@@ -22,9 +48,32 @@ class Command(click.Command):
     section: str
     examples: tuple[str, ...]
 
+    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
+        """Further options, which depend on the rest of the line."""
+        return []
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*self.params, *ctx.meta.get("further options", ())]
+
+    def takes_value(self, word: str, further: Sequence[click.Parameter] = ()) -> bool:
+        options = (each for each in (*self.params, *further) if isinstance(each, click.Option))
+        return any(word in option.opts and not option.is_flag for option in options)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        further = ctx.meta["further options"] = self.options_for(args, ctx.obj)
+        # Click takes a negative number for an option, unless a space comes before it.
+        words = [
+            f" {word}"
+            if re.match(r"-[\d.]", word) and not self.takes_value(last, further)
+            else word
+            for last, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
     def invoke(self, ctx: click.Context) -> Result:
         assert self.callback is not None
-        return self.callback(ctx.find_object(Session), **ctx.params)
+        unset = [each.name for each in ctx.meta["further options"] if ctx.params[each.name] is None]
+        return self.callback(ctx.obj, **{k: v for k, v in ctx.params.items() if k not in unset})
 
 
 def command(
@@ -76,12 +125,19 @@ def _load() -> Iterator[None]:
 
 
 def commands() -> dict[str, Command]:
+    """All of them, in the order of their sections."""
     for _ in _load():
         pass
-    return _commands
+    return dict(sorted(_commands.items(), key=lambda item: _position(item[1])))
+
+
+def _position(declared: Command) -> tuple[int, int]:
+    module = str(getattr(declared.callback, "__module__", "")).rpartition(".")[2]
+    return SECTIONS.index(declared.section), MODULES.index(module)
 
 
 def find(name: str) -> Command:
+    name = ALIASES.get(name, name)
     for _ in _load():
         if name in _commands:
             return _commands[name]

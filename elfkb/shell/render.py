@@ -1,43 +1,43 @@
 """The small parts that every view is made of."""
 
 import math
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from ..export.text import visible
+from .columns import Branch, Cell, Columns
 from .result import plain
 
-PIPE_WIDTH = 200
+PIPE_WIDTH = 10_000
 """Columns assumed off a terminal, so that a row stays on one line for `grep`."""
 
+PROSE = 100
+"""The longest line of running text."""
+
+_TYPED_BACK = {"id", "parent", "frame", "born", "died", "seed"}  # and so shown without commas
 _RULE_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<= )(and|not in|in|is not|is|[<!]?=|[<>])(?= )')
 
 
 def console(*, stderr: bool = False) -> Console:
     """A console that never reads meaning into a string."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def visible(value: Any, keep: str = "") -> str:
-    """The text with control characters spelled out, so that none can steer the terminal."""
-    string = str(value)
-    if string.isprintable():
-        return string
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in string)
+    result = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not result.is_terminal and "COLUMNS" not in os.environ:
+        result.width = PIPE_WIDTH
+    return result
 
 
 def text(value: Any, style: str = "") -> Text:
-    return Text(visible(value), style)
+    return Text(visible(str(value)), style)
 
 
 def lines(value: str, style: str = "") -> Text:
     """Like `text`, but line breaks stay."""
-    return Text(visible(value, keep="\n"), style)
+    return Text("\n".join(map(visible, value.split("\n"))), style)
 
 
 def heading(value: str) -> Text:
@@ -64,16 +64,18 @@ def counted(count: int, noun: str) -> str:
 
 def rule(words: str, style: str = "") -> Text:
     """A rule with its connectives set off from its names and values."""
-    result = text(words, style)
+    result = text(words)
+    if style:
+        result.stylize(style)
     for match in _RULE_TOKEN.finditer(result.plain):
         if match[1]:
             result.stylize("dim" if match[1] == "and" else "cyan", *match.span())
     return result
 
 
-def cell(value: Any) -> Any:
+def cell(value: Any) -> Text:
     """Any value, as it reads best in a table."""
-    if hasattr(value, "__rich_console__"):
+    if isinstance(value, Text):
         return value
     if isinstance(value, bool):
         return Text("yes" if value else "no")
@@ -86,54 +88,62 @@ def cell(value: Any) -> Any:
     return text(plain(value))
 
 
+def signed(value: float, style: str = "") -> Text:
+    """A weight or a change, coloured by its sign."""
+    colour = "green" if value > 0 else "red" if value < 0 else ""
+    return Text(number(value, signed=True), style or colour, justify="right")
+
+
+def percent(share: float | None, style: str = "") -> Text:
+    if share is None:
+        return Text()
+    rare = 0 < share < 0.0005
+    return Text("<0.1%" if rare else f"{share:.1%}", style, justify="right")
+
+
 def table(
     rows: Iterable[Any],
     columns: Iterable[str] | Mapping[str, str] | None = None,
     title: str | None = None,
-) -> Table:
+) -> RenderableType:
     """Rows of dicts or dataclasses. `columns` picks the keys, and may give each a heading."""
     records = [row if isinstance(row, Mapping) else plain(row) for row in rows]
     if columns is None:
         columns = {key: key for record in records for key in record}
-    headings = columns if isinstance(columns, Mapping) else {key: key for key in columns}
-    result = Table(
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        padding=(0, 0, 0, 1),
-        title=heading(title) if title else None,
-        title_justify="left",
+    labels = columns if isinstance(columns, Mapping) else {key: key for key in columns}
+    body = grid(list(labels.values()), [[row.get(key) for key in labels] for row in records])
+    return Group(heading(title), body) if title else body
+
+
+def grid(labels: Sequence[str], rows: Sequence[Sequence[Any]]) -> Columns:
+    """Rows of values under their labels."""
+    return Columns(
+        [[_under(*pair) for pair in zip(labels, row, strict=True)] for row in rows],
+        [text(label, "bold underline") for label in labels],
+        frozenset(i for i in range(len(labels)) if _are_numbers([row[i] for row in rows])),
     )
-    for key, label in headings.items():
-        numeric = any(_is_number(record.get(key)) for record in records)
-        result.add_column(
-            text(label), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold"
-        )
-    for record in records:
-        result.add_row(*(_column_cell(key, record.get(key)) for key in headings))
-    return result
 
 
-def _is_number(value: Any) -> bool:
-    if isinstance(value, Text):
-        return value.justify == "right"
-    return isinstance(value, int | float) and not isinstance(value, bool)
+def _are_numbers(values: list[Any]) -> bool:
+    return all(
+        value.justify == "right" or not value
+        if isinstance(value, Text)
+        else value is None or (isinstance(value, int | float) and not isinstance(value, bool))
+        for value in values
+    )
 
 
-def _column_cell(key: str, value: Any) -> Any:
-    if key == "rule" and isinstance(value, str):
+def _under(label: str, value: Any) -> Cell:
+    if isinstance(value, Branch):
+        return value
+    if label == "rule" and isinstance(value, str):
         return rule(value)
-    if key in ("id", "parent", "frame", "born", "died", "seed") and isinstance(value, int):
-        return Text(str(value))  # to be typed back in, so without commas
+    if label in _TYPED_BACK and isinstance(value, int):
+        return Text(str(value))
     return cell(value)
 
 
-def fields(values: Mapping[str, Any]) -> Table:
+def fields(values: Mapping[str, Any]) -> Columns:
     """Labels beside their values; those that are None are left out."""
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", overflow="fold")
-    grid.add_column(overflow="fold")
-    for label, value in values.items():
-        if value is not None:
-            grid.add_row(text(label), _column_cell(label, value))
-    return grid
+    given = {label: value for label, value in values.items() if value is not None}
+    return Columns([(hint(label), _under(label, value)) for label, value in given.items()])

@@ -1,18 +1,18 @@
 """What a command returns, and its forms for programs: JSON and CSV."""
 
-import csv
-import io
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
+from ..export.text import csv_text
+
 
 @dataclass(frozen=True)
 class Result:
     data: Any = None
-    """What `--json` prints."""
+    """What `--json` prints, or a function that makes it."""
     view: Callable[[], Any] | None = None
     """Makes what a person sees: a renderable, or a list of them."""
     rows: Iterable[Any] | None = None
@@ -48,17 +48,18 @@ def as_json(data: Any) -> str:
 
 
 def as_csv(rows: Iterable[Any]) -> str:
-    records = plain(rows)
+    records = [_flat(record) for record in plain(rows)]
     columns = list({column: None for record in records for column in record})
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    if columns:
-        writer.writerow(map(csv_cell, columns))
-    writer.writerows([csv_cell(record.get(column)) for column in columns] for record in records)
-    return text.getvalue()
+    cells = ([record.get(column) for column in columns] for record in records)
+    return csv_text(columns, cells) if columns else ""
 
 
-def csv_cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return value
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """A weight for each class, or a value for each metric, gets a column of its own."""
+    flat = {}
+    for column, value in record.items():
+        if isinstance(value, dict):
+            flat |= {f"{column}({key})": each for key, each in value.items()}
+        else:
+            flat[column] = json.dumps(value, ensure_ascii=False) if type(value) is list else value
+    return flat

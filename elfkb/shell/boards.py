@@ -1,0 +1,96 @@
+"""Boards and heat maps."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from ..history.boards import pattern_grid, state_grid
+from . import render
+from .columns import Columns
+
+if TYPE_CHECKING:
+    from ..history.results import BitError, Cell, Grid
+    from ..model.variables import States
+    from ..model.vocabulary import Pattern, Vocabulary
+
+_WARM = ("", "black on color(194)", "black on color(120)", "bold black on color(40)")
+_COLD = ("", "black on color(224)", "black on color(217)", "bold black on color(203)")
+_STRIP = 24
+"""The most bits of one variable that a heat map spells out."""
+
+
+def state_board(vocabulary: "Vocabulary", state: "States") -> RenderableType | None:
+    return board(state_grid(vocabulary, state))
+
+
+def pattern_board(vocabulary: "Vocabulary", pattern: "Pattern") -> RenderableType | None:
+    return board(pattern_grid(vocabulary, pattern))
+
+
+def board(grid: "Grid | None", heat: bool = False) -> RenderableType | None:
+    """A framed board. Marks say all that colours do, for terminals that have none."""
+    if not grid:
+        return None
+    rows = [[_square(cell, heat) for cell in row] for row in grid]
+    width = max(cell_len(mark) for row in rows for mark, _ in row) + 2
+    across = width * max(map(len, rows))
+    lines = [Text(f"┌{'─' * across}┐", "dim")]
+    for row in rows:
+        squares = Text.assemble(*((mark.center(width), style) for mark, style in row))
+        squares.align("left", across)
+        lines.append(Text.assemble(("│", "dim"), squares, ("│", "dim"), no_wrap=True))
+    return Group(*lines, Text(f"└{'─' * across}┘", "dim"))
+
+
+def _square(cell: "Cell | None", heat: bool) -> tuple[str, str]:
+    if cell is None:
+        return "", ""
+    mark = render.visible(cell.text)
+    if heat:
+        level = _level(cell.heat or 0)
+        return (mark + _signs(level), _shade(level)) if level else (mark or "·", "dim")
+    if cell.heat:
+        return (
+            f"[{mark}]" if mark.strip(" .·") and not cell.detail else mark.strip(".· ") or "■"
+        ), "reverse"
+    return (mark, "bold") if mark.strip(" .·") else ("·", "dim")
+
+
+def _level(heat: float) -> int:
+    return round(3 * max(-1, min(1, heat)))
+
+
+def _signs(level: int) -> str:
+    return ("+" if level > 0 else "-") * abs(level)
+
+
+def _shade(level: int) -> str:
+    return (_WARM if level > 0 else _COLD)[abs(level)]
+
+
+def heat_map(bits: "Sequence[BitError]", most: int) -> RenderableType:
+    """A line for each of the `most` variables with the largest errors, and a mark per bit."""
+    groups: dict[str, list[BitError]] = {}
+    for bit in bits:
+        groups.setdefault(bit.variable, []).append(bit)
+    by_heat = sorted(groups, key=lambda name: -max(abs(bit.heat) for bit in groups[name]))
+    shown = set(by_heat[:most])
+    rows = [(render.text(name), _strip(own)) for name, own in groups.items() if name in shown]
+    hidden = len(groups) - len(shown)
+    more = [render.hint(f"and {render.counted(hidden, 'cooler variable')}")] if hidden else []
+    return Group(Columns(rows), *more)
+
+
+def _strip(bits: "list[BitError]") -> Text:
+    size = -(-len(bits) // _STRIP)
+    parts = [bits[start : start + size] for start in range(0, len(bits), size)]
+    return Text.assemble(*(_mark(max(part, key=lambda bit: abs(bit.heat))) for part in parts))
+
+
+def _mark(bit: "BitError") -> tuple[str, str]:
+    if level := _level(bit.heat):
+        return f"{'+' if level > 0 else '-'}{abs(level)}", _shade(level)
+    return " 0" if bit.fixed else " ·", "dim"

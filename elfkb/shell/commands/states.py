@@ -1,0 +1,156 @@
+"""Asking about one state."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...model.errors import InputError
+from .. import state_views, views
+from ..params import STATE, Count
+from ..registry import command
+from ..result import Result
+from ..session import Session
+
+if TYPE_CHECKING:
+    from ...history.run import Run
+    from ...model.variables import States
+
+row_option = click.option("--row", type=Count(1), help="A row of the run's table, from 1.")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The state in question, and what is known of it besides its codes."""
+
+    codes: "States"
+    notation: str | None = None
+    record: dict[str, Any] = field(default_factory=dict)
+
+
+@command(
+    "States",
+    "explain --row 100",
+    "explain --row 100 --versus hour=3",
+    "explain --row 100 --versus-row 7",
+    table=True,
+)
+@click.argument("state", type=STATE, nargs=-1)
+@row_option
+@click.option("--versus", type=STATE, help="Compare with this state, or with these values changed.")
+@click.option("--versus-row", type=Count(1), help="Compare with this row.")
+@click.option("--top", type=Count(1), default=15, help="How many features to list on screen.")
+@click.option("--depth", type=Count(1), default=1, help="For a decision, how far to look ahead.")
+def explain(
+    session: Session,
+    state: tuple[str, ...],
+    row: int | None,
+    versus: str | None,
+    versus_row: int | None,
+    top: int,
+    depth: int,
+) -> Result:
+    """Show how a state's prediction adds up, or how two states differ.
+
+    STATE is `variable=value ...` or the task's own notation, such as 123406758 for the
+    eight-puzzle. With --row, the values given replace the row's. Where the state calls for a
+    decision, each move's value follows, with the features that set the best above the next.
+    """
+    run = session.at()
+    subject = _subject(session, run, state, row)
+    if versus or versus_row:
+        other = _subject(session, run, [versus] if versus else [], versus_row, subject)
+        contrast = run.contrast(subject.codes, other.codes)
+        rows = [
+            {"covers": side} | vars(each)
+            for side, own in (("first", contrast.only_first), ("second", contrast.only_second))
+            for each in own
+        ]
+        records = subject.record, other.record
+        return Result(contrast, lambda: state_views.contrast(run, contrast, records, top), rows)
+    explanation = run.explain(subject.codes)
+    picture, decision = _from_the_task(session, run, subject, depth)
+    return Result(
+        vars(explanation) | ({"decision": decision} if decision else {}),
+        lambda: [
+            *state_views.explanation(run, explanation, subject.record, picture, top),
+            *(state_views.decision(decision, top) if decision else []),
+        ],
+        explanation.contributions,
+    )
+
+
+def _from_the_task(
+    session: Session, run: "Run", subject: Subject, depth: int
+) -> tuple[str | None, Any]:
+    """The state's picture and its moves, where a plug-in can be had that knows them."""
+    if views.reads_table(run):
+        return None, None
+    from ...domain import Domain
+
+    try:
+        task = session.task(run)
+        state = subject.notation or subject.codes[None]
+        decision = task.decision(run.model, state, depth) if isinstance(task, Domain) else None
+        return task.picture(subject.codes), decision
+    except InputError as error:
+        if "backup" in run.record.task_options:
+            session.notice(f"The moves cannot be shown. {error}")
+        return None, None
+
+
+@command("States", "blame --row 100", "blame --row 100 --top 3", table=True)
+@click.argument("state", type=STATE, nargs=-1)
+@row_option
+@click.option("--top", type=Count(1), default=6, help="How many frames to list.")
+def blame(session: Session, state: tuple[str, ...], row: int | None, top: int) -> Result:
+    """Find the frames at which a state's prediction changed most, and through which features.
+
+    STATE is written as for `explain`.
+    """
+    run = session.at()
+    changes = run.blame(_subject(session, run, state, row).codes, top)
+    return Result(changes, lambda: [views.place(run), state_views.blame(changes)])
+
+
+def _subject(
+    session: Session, run: "Run", words: Sequence[str], row: int | None, base: Subject | None = None
+) -> Subject:
+    if row:
+        base = _row(session, run, row)
+    if not words:
+        if base is None:
+            first = run.vocabulary.names[0]
+            raise InputError(f"Give a state: {first}=VALUE ..., the task's notation, or --row N.")
+        return base
+    if "=" not in (text := " ".join(words).strip()):
+        return Subject(run.state(session.task(run).parse_state(text)), notation=text)
+    if len(words) > 1 and all("=" in word for word in words):
+        text = " ".join(_pair(*word.split("=", 1)) for word in words)
+    if base is None:
+        return Subject(run.state(text))
+    codes = run.state(text, base=base.codes)
+    same = {
+        name for name, kept in zip(run.vocabulary.names, codes == base.codes, strict=True) if kept
+    }
+    return Subject(
+        codes,
+        record={name: v for name, v in base.record.items() if name in same and name not in text},
+    )
+
+
+def _pair(name: str, value: str) -> str:
+    """Put back the quotes that the shell took off."""
+    return f"{json.dumps(name)}={value if value == 'missing' else json.dumps(value)}"
+
+
+def _row(session: Session, run: "Run", number: int) -> Subject:
+    from ...tabular import encode
+
+    task = session.task(run, prepared=False)
+    if not hasattr(task, "row"):
+        raise InputError(f"The task {run.record.task} has no rows. Give the state itself.")
+    table = task.row(number)
+    return Subject(encode(table, run.vocabulary)[0], record=table.record(0))

@@ -1,0 +1,176 @@
+"""Starting runs, and going on with them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...model.errors import InputError
+from .. import help_views
+from ..params import EXISTING_FILE, FEATURE, FILE, RUN_NAME, TASK, Count
+from ..progress import follow, report
+from ..registry import Command, command
+from ..result import Result
+from ..session import Session
+from ..task_options import TaskCommand, value_of
+
+if TYPE_CHECKING:
+    from ...store import RunRecord
+
+METHOD = click.Choice(["refit", "paper"])
+SECONDS = click.FloatRange(0, min_open=True)
+SEED = click.IntRange(0, 2**63 - 1)
+
+batch_option = click.option("--batch", type=Count(1), help="Lessons drawn from the task at a time.")
+threads_option = click.option("--threads", type=Count(1), help="Cores to use. Default: all.")
+task_option = click.option(
+    "--task", type=TASK, help="The run's FILE.py:Class, if it has moved or is someone else's."
+)
+
+
+@command("Training", "tasks", "tasks multiplexer", run=False)
+@click.argument("task", type=TASK, required=False)
+def tasks(session: Session, task: str | None) -> Result:
+    """List the installed tasks and their options, or describe one."""
+    from ...train import task_names
+
+    if task:
+        found = [_described(task)]
+        return Result(found, lambda: help_views.task(found[0]))
+    found = []
+    for name in task_names():
+        try:
+            found.append(_described(name))
+        except InputError as error:
+            session.notice(str(error))
+    return Result(found, lambda: help_views.tasks(found))
+
+
+def _described(name: str) -> help_views.TaskHelp:
+    from ...train import describe, load_task
+
+    task = load_task(name)
+    return help_views.TaskHelp.of(name, task.__doc__ or "", describe(task))
+
+
+@command(
+    "Training",
+    "train artificial",
+    "train multiplexer --bits 6 --method paper --steps 1e5 --name mux",
+    "train table --data elfkb-demo.csv --target cups --max-features 3",
+    run=False,
+    cls=TaskCommand,
+)
+@click.argument("task", type=TASK)
+@click.option("--name", help="The run's name. Default: the task's, numbered.")
+@click.option("--method", type=METHOD, default="refit", help="How to learn.")
+@click.option("--seed", type=SEED, default=0, help="The source of all chance.")
+@click.option("--steps", type=Count(1), help="Stop after this many lessons.")
+@click.option("--time", type=SECONDS, metavar="SECONDS", help="Stop after this long.")
+@click.option("--max-features", type=Count(0), help="The most features alive at once.")
+@click.option("--start-with", type=EXISTING_FILE, help="Rules to start from, one a line.")
+@batch_option
+@threads_option
+def train(session: Session, task: str, **options: Any) -> Result:
+    """Start a run.
+
+    TASK is one that `tasks` lists, or FILE.py:Class. Its options and the method's follow it;
+    `help train TASK` lists them. Ctrl-C saves the run and stops it.
+    """
+    from ...train import train
+
+    return report(session, follow(session, train, task, session.kb, **_given(options)))
+
+
+class ResumeCommand(Command):
+    """Takes an option for each file that the run reads, to name one that has moved."""
+
+    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
+        pairs = zip(["", *words], words, strict=False)
+        free = [word for last, word in pairs if word[:1] != "-" and not _may_take_value(last)]
+        taken = {each.name for each in self.params}
+        return [
+            click.Option([f"--{name.replace('_', '-')}"], type=FILE, help="Its new place.")
+            for name in _record(session, words, *free[:1]).files
+            if name not in taken
+        ]
+
+
+@command("Training", "resume", "resume mux --steps 2e5", cls=ResumeCommand)
+@click.argument("name", type=RUN_NAME, required=False)
+@click.option("--steps", type=Count(1), help="A new total of lessons.")
+@click.option("--time", type=SECONDS, metavar="SECONDS", help="Go on for this much longer.")
+@threads_option
+@task_option
+def resume(session: Session, name: str | None, **options: Any) -> Result:
+    """Go on with a run, exactly as if it had never stopped.
+
+    It runs to its own limits unless given new ones. If a file of the run has moved, name it
+    again with its option, as in --data NEW.csv.
+    """
+    from ...train import resume
+
+    run = session.at(name)
+    if run.frame < run.last_frame and (name or "run" in session.given):
+        raise InputError(
+            f"A run resumes from its end. Leave out @{run.frame}, or fork from that frame."
+        )
+    return report(session, follow(session, resume, session.kb, run.name, **_given(options)))
+
+
+class ForkCommand(TaskCommand):
+    """Takes the options of the run's own task, and of its method or the new one."""
+
+    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
+        from ...train import task_of
+
+        record = _record(session, words)
+        task = task_of(record, value_of("--task", words), prepare=False)
+        return self.plugin_options(type(task), value_of("--method", words) or record.method)
+
+
+@command(
+    "Training",
+    "fork --run demo@2 --name early",
+    "fork --run demo --name mine --add 'barista = Ana' --drop 1 --time 5",
+    cls=ForkCommand,
+)
+@click.option("--name", required=True, help="The new run's name.")
+@click.option("--add", multiple=True, metavar="RULE", help="Add a rule. May be repeated.")
+@click.option("--drop", type=FEATURE, multiple=True, help="Leave out a feature. May be repeated.")
+@click.option("--method", type=METHOD, help="Go on by another method.")
+@click.option("--seed", type=SEED, help="Go on with another seed.")
+@click.option("--steps", type=Count(1), help="Train at once, up to this many lessons.")
+@click.option("--time", type=SECONDS, metavar="SECONDS", help="Train at once, for this long.")
+@click.option("--max-features", type=Count(0), help="The most features alive at once.")
+@batch_option
+@threads_option
+@task_option
+def fork(session: Session, **options: Any) -> Result:
+    """Start a new run from a frame of another.
+
+    Any option of the task or the method may change. Without --steps or --time, the new run
+    waits for `resume`.
+    """
+    from ...train import fork
+
+    run = session.at()
+    return report(
+        session, follow(session, fork, session.kb, run.name, run.frame, **_given(options))
+    )
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _record(session: Session, words: Sequence[str], name: str | None = None) -> "RunRecord":
+    """The run that a line is about, found before the line can be parsed."""
+    kb = value_of("--kb", words)
+    given = _given({"kb": kb and Path(kb), "run": value_of("--run", words)})
+    return Session(session.place, session.given | given).at(name).record
+
+
+def _may_take_value(word: str) -> bool:
+    return word.startswith("--") and word != "--json" and "=" not in word
