@@ -1,7 +1,7 @@
 """What the run loop asks of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 from ..model.events import Frame, Snapshot
@@ -38,6 +38,8 @@ class Learner(ABC):
         """Set once the method sees nothing more to learn."""
         self.recorded = True
         """Cleared when frames are not stored, so that they need no evidence and no warps."""
+        self.stopping: Callable[[], bool] = bool
+        """Polled during a long round, which is abandoned without trace once this is true."""
         self._frames: list[Frame] = []
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...model.events import Snapshot
 from ...model.output import Floats
@@ -62,6 +63,10 @@ class Parents(_Rows):
     """
 
     sources: Ints
+
+    @property
+    def scouts(self) -> NDArray[np.bool_]:
+        return np.asarray((self.rules != self.sources).any(axis=(1, 2)))
 
     @classmethod
     def of(cls, fit: Fit) -> "Parents":

@@ -1,7 +1,7 @@
 """`refit` as the run loop sees it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -17,6 +17,7 @@ from ..lessons import Batch, Dataset
 from .options import RefitOptions
 from .stream import Stream
 from .table import Table
+from .threads import Abandoned
 from .workbench import Workbench
 
 _controller = cache(ThreadpoolController)
@@ -62,10 +63,8 @@ class Refit(Learner):
         self._report()
 
     def study(self) -> None:
-        self._bench.ledger.detailed = self.recorded
-        with _one_blas_thread():
+        with self._working():
             self._schedule.study()
-        self._report()
 
     def finish(self) -> Iterator[None]:
         return self._stepwise(self._schedule.finish())
@@ -99,11 +98,18 @@ class Refit(Learner):
         self._report()
 
     def _stepwise(self, work: Iterator[None]) -> Iterator[None]:
-        self._bench.ledger.detailed = self.recorded
         while True:
-            with _one_blas_thread():
-                if next(work, True):
-                    break
+            finished = True
+            with self._working():
+                finished = next(work, True) is True
+            if finished:
+                return
+            yield
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        self._bench.ledger.detailed, self._bench.stopping = self.recorded, self.stopping
+        with _one_blas_thread(), suppress(Abandoned):
             yield
         self._report()
 

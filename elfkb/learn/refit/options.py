@@ -20,10 +20,10 @@ class RefitOptions(Options):
     )
     feature_cost: float | None = option(
         None,
-        help="The squared t-statistic that a feature needs; 2 on tables and 12 on streams.",
+        help="The squared t-statistic that a feature needs. Set by the task's size if not given.",
         low=0,
     )
-    length_cost: float = option(1.0, help="What each condition adds to the feature cost.", low=0)
+    length_cost: float = option(1.0, help="A factor on the price of each condition.", low=0)
     births: int | None = option(
         None, help="The most births in a round. Grows with the model if not given.", low=1
     )

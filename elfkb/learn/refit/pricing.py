@@ -1,6 +1,10 @@
-"""What features, conditions and weights cost. All of it follows the noise in the lessons,
-so the target's unit doesn't matter and a noise-free target is fitted exactly."""
+"""What features, conditions and weights cost.
 
+Every price follows the noise in the lessons, so the target's unit doesn't matter and a
+noise-free target is fitted exactly.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +12,26 @@ import numpy as np
 from .losses import Slopes
 from .options import RefitOptions
 from .sample import Sample
-from .scan import Prices
-from .tune import T
 
 EXACT = 1e-20
 """The unexplained share of the loss that counts as none."""
+
+_LENIENT_COST = 0.3
+"""The squared t-statistic asked of a feature, and again of each of its conditions."""
+_LENGTH_SHARE = 0.01
+"""On many lessons anything is significant, so a condition must also save this part of one
+feature's share of the loss."""
+_LENIENT_RIDGE, _STRICT_RIDGE = 2.0, 0.5
+_LOG_ODDS_CURVATURE = 0.2
+"""Of a typical row under a likelihood, where it is 1 under the squared loss."""
+
+
+class Prices(NamedTuple):
+    """In units of the loss."""
+
+    ridge: float  # times half the squared weights
+    feature: float
+    length: float
 
 
 class Noise(NamedTuple):
@@ -24,10 +43,10 @@ def noise_of(sample: Sample, slopes: Slopes) -> Noise:
     constant = sample.unexplained
     # A target's own rounding is noise too, or a constant target would grow features.
     rounding = 1e-27 * float(sample.baseline @ sample.baseline) + 1e-300
-    share = max(slopes.loss - rounding * sample.lessons, 0.0) / (constant.loss or 1.0)
+    share = min(max(slopes.loss - rounding * sample.lessons, 0.0) / (constant.loss or 1.0), 1.0)
     if sample.loss.calibrated:
-        return Noise(float(np.mean(sample.loss.weights**2)), min(share, 1.0))
-    return Noise(_variance(slopes) + EXACT * _variance(constant) + rounding, min(share, 1.0))
+        return Noise(float(np.mean(sample.loss.weights**2)), share)
+    return Noise(_variance(slopes) + EXACT * _variance(constant) + rounding, share)
 
 
 def _variance(slopes: Slopes) -> float:
@@ -35,23 +54,27 @@ def _variance(slopes: Slopes) -> float:
 
 
 def prices_for(
-    sample: Sample, noise: Noise, size: int, options: RefitOptions, cost: float
+    sample: Sample, noise: Noise, size: int, options: RefitOptions, *, strict: bool
 ) -> Prices:
-    """`cost` is the feature cost that applies unless the options name one.
+    """The prices for a model of `size` features.
 
-    The ridge is a prior under which `size` features share the target's variance.
+    Strict prices admit only what chance wouldn't give. Lenient ones admit many weak features
+    and shrink them hard, which predicts better but needs set-aside lessons to say when to stop.
+    The ridge is then a prior under which the features share the explained variance.
     """
-    ridge = options.shrinkage
-    if ridge is None:
-        ridge = (
-            (T.logit_ridge if sample.loss.calibrated else T.ridge)
-            * noise.share
-            / (T.lid - noise.share)
-            * (size + T.size0)
-        )
-    if options.feature_cost is not None:
-        cost = options.feature_cost
-    # On many lessons anything is significant, so a condition must also matter in proportion.
-    length = 0.5 * noise.variance * T.length
-    length += T.rho * noise.share * sample.unexplained.loss / (size + T.size0)
-    return Prices(ridge, 0.5 * noise.variance * cost, options.length_cost * length)
+    sharers = size + 10
+    if strict:
+        cost = 2 * math.log(2 * max(sample.layout.offsets[-1], 20) * (size + 1)) + 3
+        ridge = _STRICT_RIDGE * (size + 1) * noise.share
+    else:
+        cost = _LENIENT_COST
+        ridge = _LENIENT_RIDGE * sharers * noise.share / (1.1 - noise.share)
+    if sample.loss.calibrated:
+        ridge *= _LOG_ODDS_CURVATURE
+    length = 0.5 * noise.variance * (1.0 if strict else _LENIENT_COST)
+    length += _LENGTH_SHARE * noise.share * sample.unexplained.loss / sharers
+    return Prices(
+        ridge if options.shrinkage is None else options.shrinkage,
+        0.5 * noise.variance * (cost if options.feature_cost is None else options.feature_cost),
+        options.length_cost * length,
+    )

@@ -10,6 +10,7 @@ from ...model.output import Floats
 from ...model.variables import States
 from .columns import select
 from .histograms import accumulate, copy_into
+from .pricing import Prices
 from .sample import Sample
 from .slots import MAX_SLOTS, Ints, Layout, apply_edits, invert, passes, slot_count
 from .splits import best_shift, best_split
@@ -17,14 +18,6 @@ from .splits import best_shift, best_split
 _ROOT_SPLITS, _OWN_SPLITS, _WIDER_SPLITS = 32, 4, 2
 """How many variables' best splits are proposed for the root, for any other parent, and for
 a live parent less one test."""
-
-
-class Prices(NamedTuple):
-    """What a model pays, in units of the loss."""
-
-    ridge: float  # times half the squared weights
-    feature: float
-    length: float
 
 
 class _Found(NamedTuple):

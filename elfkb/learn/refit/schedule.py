@@ -6,23 +6,22 @@ from collections.abc import Iterator
 from ...model.events import Snapshot
 from .losses import Slopes
 from .options import DEFAULT_FEATURES, RefitOptions
-from .pricing import Noise, noise_of, prices_for
+from .pricing import Noise, Prices, noise_of, prices_for
 from .sample import Sample
-from .scan import Prices
 from .search import Plan, rotation
-from .tune import T
 from .workbench import Workbench
 
-STRICT_COST = 12.0
-"""The feature cost where no held-out lessons say when to stop: chance rarely reaches it."""
+_GROWTH, _FEWEST_BIRTHS = 0.4, 6
 
 
 class Schedule(ABC):
-    """Decides which lessons each round sees, and when learning is over."""
+    """Decides which lessons each round sees, at what prices, and when learning is over."""
 
     def __init__(self, bench: Workbench, options: RefitOptions) -> None:
         self.bench, self.options = bench, options
         self.limit = DEFAULT_FEATURES if options.max_features is None else options.max_features
+        self.noise = Noise(0.0, 1.0)
+        self.idle_rounds = 0
 
     @property
     @abstractmethod
@@ -30,7 +29,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def sample(self) -> Sample | None:
-        """The lessons that the model was last fitted to."""
+        """The lessons that rounds now see."""
 
     @abstractmethod
     def study(self) -> None: ...
@@ -38,37 +37,40 @@ class Schedule(ABC):
     @abstractmethod
     def finish(self) -> Iterator[None]: ...
 
-    @abstractmethod
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> Snapshot:
+        return {"noise": list(self.noise), "idle_rounds": self.idle_rounds}
 
-    @abstractmethod
-    def restore(self, snapshot: Snapshot) -> None: ...
+    def restore(self, snapshot: Snapshot) -> None:
+        self.noise, self.idle_rounds = Noise(*snapshot["noise"]), snapshot["idle_rounds"]
 
-    def prices(self, sample: Sample, noise: Noise, cost: float) -> Prices:
-        return prices_for(sample, noise, self.bench.size, self.options, cost)
+    def prices(self, sample: Sample, *, strict: bool) -> Prices:
+        return prices_for(sample, self.noise, self.bench.size, self.options, strict=strict)
 
-    def plan(self, prices: Prices, noise: Noise, most: int) -> Plan:
+    def plan(self, sample: Sample, most: int, *, strict: bool) -> Plan:
         """A round that lets the model grow by a share of its size, up to `most`."""
         size = self.bench.size
-        births = self.options.births or max(T.first, int(T.growth * size))
-        moves = self.options.births or int(T.exch * births) + 2
-        return Plan(prices, min(most, size + births), moves, 0.05 * noise.variance)
+        births = self.options.births or max(_FEWEST_BIRTHS, int(_GROWTH * size))
+        moves = self.options.births or births * 3 // 2 + 2
+        prices = self.prices(sample, strict=strict)
+        return Plan(prices, min(most, size + births), moves, 0.05 * self.noise.variance)
 
-    def strict_round(self, sample: Sample, noise: Noise) -> tuple[bool, Noise]:
-        """A round judged by its own lessons. Returns whether it gained, and the noise left."""
-        plan = self.plan(self.prices(sample, noise, STRICT_COST), noise, self.limit)
-        gain, slopes = self.bench.round(sample, plan)
-        return gain > noise.variance, self.own_noise(sample, slopes)
+    def strict_round(self, sample: Sample, judge: Sample | None = None) -> None:
+        """A round whose own lessons say how much noise is left."""
+        gain = self.bench.round(sample, self.plan(sample, self.limit, strict=True), judge)
+        self.count_round(gain > self.noise.variance)
+        self.noise = self.own_noise(sample, self.bench.slopes(sample))
 
     def own_noise(self, sample: Sample, slopes: Slopes) -> Noise:
         """The noise in lessons that were fitted, allowing for what the features absorbed."""
-        noise = noise_of(sample, slopes)
-        optimism = sample.lessons / max(
-            sample.lessons - 2 * self.bench.size, 1 + sample.lessons / 4
-        )
+        noise, lessons = noise_of(sample, slopes), sample.lessons
+        optimism = lessons / max(lessons - 2 * self.bench.size, lessons / 4)
         variance = noise.variance * (1.0 if sample.loss.calibrated else optimism)
         return Noise(variance, min(noise.share * optimism, 1.0))
 
-    def settled(self, idle_rounds: int) -> bool:
-        """Whether every feature has been scanned, and a scout tried, since the last gain."""
-        return idle_rounds > rotation(self.bench.size)
+    def count_round(self, gained: bool) -> None:
+        self.idle_rounds = 0 if gained else self.idle_rounds + 1
+
+    @property
+    def settled(self) -> bool:
+        """Whether every feature has been scanned, and scouts tried, since the last gain."""
+        return self.idle_rounds > max(rotation(self.bench.size), 1)

@@ -7,17 +7,19 @@ import numpy as np
 from ...model.output import Floats
 from .fit import Change, Fit, Parents, Scan
 from .gram import Gram
+from .pricing import Prices
 from .sample import Sample
-from .scan import Prices, Proposals, propose
+from .scan import Proposals, propose
 from .slots import Ints, lengths_of
 from .solver import Solution, descend, downhill, evaluate
 from .stepwise import Tableau, improve, tableau
-from .tune import T
 
 _DAMPING = 1e-10
 """Of the total curvature: keeps the equations solvable when features are dependent."""
 _SCAN_BYTES = 200e6
-_RIVALS, _MISSES, _SPARES = 3, 16, 48
+_EXCHANGES = 8
+_RIVALS, _SPARES = 3, 64
+_SCOUTS, _SCOUTS_IF_STUCK = 4, 24
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,6 @@ class Plan:
 class Round:
     change: Change
     spares: Parents
-    solution: Solution
     gain: float  # how far the objective fell
 
 
@@ -70,7 +71,7 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     values, whole, histograms = sample.histograms(start.slopes, parent_covers)
     weights = np.zeros((len(parents), fit.weights.shape[1]))
     weights[: len(scanned)] = fit.weights[scanned]
-    count = int(T.pool + T.pool_moves * plan.moves)
+    count = 100 + 4 * plan.moves
     proposals = propose(
         sample, values, whole, parents.rules, histograms, weights, plan.prices, count
     )
@@ -93,13 +94,15 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     left_out = np.ones(len(pool.rules), bool)
     left_out[chosen] = False
     born, missed = chosen[chosen >= live], live + np.flatnonzero(left_out[live:])
-    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")[:_MISSES]]
+    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")[:_SPARES]]
     origins = pool.parents[missed - live]
     rivals = Parents(pool.rules[missed], parents.ids[origins], parents.sources[origins])
-    scouts = rivals.take(np.flatnonzero(origins < len(scanned))[: T.scouts])
+    scouts = rivals.take(
+        np.flatnonzero(origins < len(scanned))[: _SCOUTS if len(born) else _SCOUTS_IF_STUCK]
+    )
     dead = Parents.of(fit).take(left_out[:live])
     turn = np.roll(np.arange(len(spares)), -tried)
-    older = spares.take(turn[(spares.rules == spares.sources).all(axis=(1, 2))[turn]])
+    older = spares.take(turn[~spares.scouts[turn]])
     scan = Scan(
         len(scanned),
         histograms,
@@ -111,7 +114,7 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     change = Change(
         chosen_fit, "it no longer paid for its place", parents, pool.parents[born - live], scan
     )
-    return Round(change, scouts.joined(dead, older).take(slice(_SPARES)), solution, gain)
+    return Round(change, scouts.joined(dead, older).take(slice(_SPARES)), gain)
 
 
 def rotation(size: int) -> int:
@@ -120,7 +123,7 @@ def rotation(size: int) -> int:
 
 
 def _scan_count(size: int) -> int:
-    return int(T.scan + T.scan_share * size)
+    return 16 + size // 4
 
 
 def _to_scan(sample: Sample, fit: Fit, spares: Parents) -> tuple[Ints, int]:
@@ -128,8 +131,11 @@ def _to_scan(sample: Sample, fit: Fit, spares: Parents) -> tuple[Ints, int]:
     histogram_bytes = 8 * (fit.weights.shape[1] + 2) * sample.layout.offsets[-1]
     room = max(int(_SCAN_BYTES / histogram_bytes), 4)
     count = min(_scan_count(len(fit) - 1), room)
+    scouts = int(spares.scouts.sum())
     waited = 1 + np.argsort(-fit.idle[1:], kind="stable")[:count]
-    return np.concatenate([[0], waited]), min(len(spares), T.spares, room // 2)
+    return np.concatenate([[0], waited]), min(
+        len(spares), _SCOUTS + max(scouts, _SCOUTS), room // 2
+    )
 
 
 def _ridges(count: int, ridge: float, solution: Solution) -> Floats:
@@ -169,10 +175,10 @@ class _Pool:
         table = tableau(
             self.products, self.squares, self.errors, self.fit.weights, self.ridges, moves
         )
-        floor = 100 * self.ridges[0] + T.floor * plan.prices.ridge
+        floor = 100 * self.ridges[0]
         improve(
             table, self.vectors, gram.levels, gram.unit, floor, self.costs,
-            plan.most + 1, moves, plan.least_gain, T.exchanges,
+            plan.most + 1, moves, plan.least_gain, _EXCHANGES,
         )  # fmt: skip
         return table
 
@@ -186,7 +192,7 @@ class _Pool:
         fit = self.fit.take(kept).joined(Fit.newborn(self.rules[born], 0 * weights[len(kept) :]))
         solution = evaluate(sample, sample.scores(covers, weights), weights, ridge)
         sample.placed = weights, covers, solution.scores, solution.slopes
-        steps = 0 if sample.loss.newtonian else T.steps
+        steps = 0 if sample.loss.newtonian else 2
         if solution.objective > self.start.objective and not sample.loss.quadratic:
             # A full Newton step overshot: start again from the weights that are known.
             known = evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)

@@ -7,9 +7,9 @@ from ...model.events import Snapshot
 from ..lessons import Batch
 from .fit import Fit
 from .options import RefitOptions
-from .pricing import EXACT, Noise, noise_of
+from .pricing import EXACT, noise_of
 from .sample import Sample
-from .schedule import STRICT_COST, Schedule
+from .schedule import Schedule
 from .window import Window
 from .workbench import Workbench
 
@@ -26,9 +26,6 @@ _ROWS_PER_INTAKE, _ROWS_TO_FINISH = 400_000, 4_000_000
 class _State:
     due: int = _FIRST_INTAKE
     rounds_left: int = 0
-    idle_rounds: int = 0
-    variance: float = 0.0
-    share: float = 1.0
     exact_lessons: int = 0
     stale_intakes: int = 0
     framed_at: int = 0
@@ -84,12 +81,8 @@ class Stream(Schedule):
             yield
         sample = self.sample()
         assert sample is not None
-        self.bench.solve(sample, self.prices(sample, self._noise, STRICT_COST))
+        self.bench.solve(sample, self.prices(sample, strict=True))
         yield from self.bench.consolidate(sample)
-
-    @property
-    def _noise(self) -> Noise:
-        return Noise(self.state.variance, self.state.share)
 
     def _take_in(self, rows: int, most_rounds: int) -> None:
         state, steps, size = self.state, self.bench.clock.steps, self.options.window
@@ -103,9 +96,9 @@ class Stream(Schedule):
         sample = self.sample()
         assert sample is not None
         self.bench.centre(sample)
-        state.variance, state.share = self.own_noise(sample, self.bench.slopes(sample))
+        self.noise = self.own_noise(sample, self.bench.slopes(sample))
         state.rounds_left = min(max(rows // len(sample.states), 1), most_rounds)
-        state.idle_rounds = 0
+        self.idle_rounds = 0
         gap = max(steps // (8 if state.bootstrapped else 2), _FIRST_INTAKE)
         state.due = steps + min(gap, self.options.round_steps or size // 4)
 
@@ -123,19 +116,20 @@ class Stream(Schedule):
     def _round(self) -> None:
         state, sample = self.state, self.sample()
         assert sample is not None
-        gained, (state.variance, state.share) = self.strict_round(sample, self._noise)
-        state.idle_rounds = 0 if gained else state.idle_rounds + 1
+        self.strict_round(sample)
         state.rounds_left -= 1
-        if state.share <= EXACT:
+        if self.noise.share <= EXACT:
             list(self.bench.consolidate(sample))
-        if state.share <= EXACT or self.settled(state.idle_rounds):
+        if self.noise.share <= EXACT or self.settled:
             state.rounds_left = 0
 
     def snapshot(self) -> Snapshot:
         lessons = self.window.snapshot("window") | self.fresh.snapshot("fresh")
-        return {"stream": asdict(self.state)} | self.anchor.snapshot("anchor") | lessons
+        own = {"stream": asdict(self.state)} | self.anchor.snapshot("anchor")
+        return super().snapshot() | own | lessons
 
     def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
         self.state, self.anchor = _State(**snapshot["stream"]), Fit.restored(snapshot, "anchor")
         self.window.restore(snapshot, "window")
         self.fresh.restore(snapshot, "fresh")

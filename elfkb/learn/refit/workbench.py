@@ -14,8 +14,8 @@ from .consolidate import consolidate
 from .fit import UNNAMED, Change, Fit, Parents
 from .ledger import Ledger
 from .losses import Slopes
+from .pricing import Prices
 from .sample import Sample
-from .scan import Prices
 from .search import Plan, place, search, solve
 from .slots import layout_of, to_rules
 from .threads import Threads
@@ -40,6 +40,7 @@ class Workbench:
     ) -> None:
         self.layout, self.threads, self.emit = layout_of(model.vocabulary), Threads(threads), emit
         self.ledger, self.clock = Ledger(model, next_id), Clock()
+        self.stopping: Callable[[], bool] = bool
         rules = to_rules(model.vocabulary, model.patterns)
         self.fit = replace(Fit.newborn(rules, np.array(model.weights)), ids=np.array(model.ids))
         self.fit.coverage[0] = 1.0
@@ -55,9 +56,9 @@ class Workbench:
     def slopes(self, sample: Sample, fit: Fit | None = None) -> Slopes:
         return place(sample, fit or self.fit, 0.0)[1].slopes
 
-    def measure(self, sample: Sample) -> Slopes:
+    def measure(self, sample: Sample, fit: Fit | None = None) -> Slopes:
         """The loss on `sample`, whose errors become the ones that frames show."""
-        solution = place(sample, self.fit, 0.0)[1]
+        solution = place(sample, fit or self.fit, 0.0)[1]
         misses, weights = sample.loss.misses(solution.scores), sample.loss.weights
         self.clock.error = float(weights @ misses) / sample.lessons
         self.clock.squared_error = float(weights @ misses**2) / sample.lessons
@@ -70,18 +71,16 @@ class Workbench:
             weights[0] = sample.baseline
             self.reweigh(replace(self.fit, weights=weights))
 
-    def round(
-        self, sample: Sample, plan: Plan, judge: Sample | None = None
-    ) -> tuple[float, Slopes]:
-        """Search once. Returns the gain, and the loss on `judge` or else on `sample`."""
+    def round(self, sample: Sample, plan: Plan, judge: Sample | None = None) -> float:
+        """Search once, and return the gain. The frame's error is measured on `judge`."""
+        with self.threads.abandoning(self.stopping):
+            result = search(sample, self.fit, self.spares, plan)
         self.clock.rounds += 1
-        result = search(sample, self.fit, self.spares, plan)
         self.spares = result.spares
-        before, self.fit = self.fit, result.change.fit
-        slopes = self.measure(judge) if judge else result.solution.slopes
-        self.fit = before
+        if judge:
+            self.measure(judge, result.change.fit)
         self._apply(result.change)
-        return result.gain, slopes
+        return result.gain
 
     def solve(self, sample: Sample, prices: Prices) -> None:
         self.reweigh(solve(sample, self.fit, prices.ridge, 1e-3 * prices.length))
