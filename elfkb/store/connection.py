@@ -1,11 +1,13 @@
 """Opening a knowledge base, with SQLite's defaults put right and its errors put into words."""
 
+import json
 import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -66,7 +68,16 @@ def open_sqlite(path: Path, mode: str, timeout: float) -> sqlite3.Connection:
 
 
 def _engine(connect: Callable[[], sqlite3.Connection]) -> Engine:
-    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
+    return create_engine(
+        "sqlite://", creator=connect, poolclass=NullPool, json_deserializer=read_json
+    )
+
+
+def read_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        raise Damaged(f"The knowledge base is damaged: {text!r:.60} is not JSON.") from None
 
 
 def driver(connection: Connection) -> sqlite3.Connection:

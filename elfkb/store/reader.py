@@ -1,6 +1,5 @@
 """Reading a knowledge base. Nothing here changes the file, or runs anything that it names."""
 
-import json
 import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ from ..model.model import ROOT, Model
 from ..model.output import Floats, Output
 from ..model.vocabulary import Vocabulary
 from . import blobs, schema, series
-from .connection import Unusable, format_of, reading_engine, snapshot
+from .connection import Unusable, format_of, read_json, reading_engine, snapshot
 from .liveness import is_live
 from .records import (
     BitErrors,
@@ -246,7 +245,7 @@ class Store:
     def _record(self, row: Row[Any]) -> RunRecord:
         query = select(metrics).where(metrics.c.run_id == row.id, metrics.c.kind == "score")
         scores = self._all(query.order_by("frame", "position"))
-        values = row._asdict() | {
+        values: dict[str, Any] = row._asdict() | {
             "output": Output(**row.output),
             "metrics": {score.name: _number(score.value) for score in scores},
             "metrics_frame": scores[-1].frame if scores else None,
@@ -269,7 +268,7 @@ class Store:
         query = select(*features.c[FeatureRecord._fields]).where(features.c.run_id == run.id)
         rows = self._all(query.where(*conditions).order_by(features.c.id))
         at = FeatureRecord._fields.index("pattern")
-        patterns = json.loads(f"[{','.join([row[at] for row in rows])}]")  # One call is quicker.
+        patterns = read_json(f"[{','.join([row[at] for row in rows])}]")  # One call is quicker.
         return [
             FeatureRecord._make((*row[:at], tuple(pattern), *row[at + 1 :]))
             for row, pattern in zip(rows, patterns, strict=True)
@@ -291,7 +290,7 @@ class Store:
         return self._all(select(table).where(table.c.run_id == run.id, *conditions))
 
     def _pairs(self, query: Any) -> dict[Any, Any]:
-        return {row[0]: row[1] for row in self._all(query)}
+        return dict(map(tuple, self._all(query)))
 
     def _all(self, query: Any) -> Sequence[Row[Any]]:
         with self.reading() as connection:

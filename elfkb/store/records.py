@@ -40,6 +40,8 @@ class Setup:
     batch: int
     step_limit: int | None = None
     time_limit: float | None = None
+    chosen: list[str] = field(default_factory=list)
+    """Which of the method's options and the limits were set, and not left to a default."""
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The `path`, `size` and `sha256` of each file that the task reads, by option."""
     notices: list[str] = field(default_factory=list)

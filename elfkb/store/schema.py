@@ -22,7 +22,7 @@ runs = _table(
     "runs",
     "id uid name task method seed state message trainer steps rounds seconds step_limit "
     "time_limit batch forked_from forked_frame sweep started updated",
-    structured="output task_options method_options files notices versions setting",
+    structured="output task_options method_options chosen files notices versions setting",
 )
 vocabularies = _table("vocabularies", "run_id", structured="definition")
 bit_names = _table("bit_names", "run_id bit variable condition")

@@ -1,7 +1,8 @@
 """The papers' own interface: a program asks for predictions, and hands back errors."""
 
-import weakref
+import math
 from collections.abc import Mapping, Sequence
+from multiprocessing.util import Finalize
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from .plugins import DEFAULT_METHOD, load_method
 from .pupil import Pupil
 from .sources import EMBEDDED
 
+_NUMBERS = float, int, np.floating, np.integer
+
 
 class Embedded:
     """A run that learns from its caller. Made by `embed`.
@@ -33,7 +36,9 @@ class Embedded:
         self._pupil = Pupil(journal)
         self._vocabulary = journal.learner.model.vocabulary
         self._output = journal.learner.model.output
-        self._close = weakref.finalize(self, self._pupil.close)  # Also runs at exit.
+        self._last: tuple[Model | None, bytes, float] = None, b"", 0.0
+        # Unlike weakref.finalize, this also runs as a worker process exits, and never in a fork.
+        self._close = Finalize(self, self._pupil.close, exitpriority=0)
 
     @property
     def name(self) -> str:
@@ -50,10 +55,11 @@ class Embedded:
     def predict(self, state: Any) -> Any:
         """The prediction: a number, or under softmax the probability of each class."""
         states, single = self._states(state)
-        predictions = self.model.predict(states)
         if not single:
-            return predictions
-        return predictions[0] if predictions.ndim == 2 else predictions.item()
+            return self.model.predict(states)
+        if self._output.link == "softmax":
+            return self.model.predict(states)[0]
+        return self._predict_one(states)
 
     def correct(self, state: Any, error: Any, *, bootstrapped: bool = False) -> None:
         """Learn that the prediction should be higher by `error`.
@@ -61,25 +67,35 @@ class Embedded:
         Say that it is `bootstrapped` if it came from other predictions, as in TD learning.
         """
         states, single = self._states(state)
-        self.learn(Errors(states, [error] if single else error, bootstrapped=bootstrapped))  # type: ignore[arg-type]
+        if single and _is_number(error) and self._output.link != "softmax":
+            target = self._predict_one(states) + float(error)
+            self._pupil.learn_one((Targets, bootstrapped), states.tobytes(), target)
+        else:
+            errors: Any = [error] if single else error
+            self.learn(Errors(states, errors, bootstrapped=bootstrapped))
 
     def teach(self, state: Any, target: Any, *, bootstrapped: bool = False) -> None:
         """Learn what the prediction should be. With classes, the target is a class's position."""
-        states, single = self._states(state)
-        self.learn(Targets(states, [target] if single else target, bootstrapped=bootstrapped))  # type: ignore[arg-type]
+        (states, single), classes = self._states(state), range(len(self._output.classes))
+        if single and _is_number(target) and (not classes or target in classes):
+            self._pupil.learn_one((Targets, bootstrapped), states.tobytes(), target)
+        else:
+            targets: Any = [target] if single else target
+            self.learn(Targets(states, targets, bootstrapped=bootstrapped))
 
     def prefer(self, better: Any, worse: Any, *, bootstrapped: bool = False) -> None:
         """Learn that one state beats one or several others, or that many do, pair by pair."""
         (winners, single), (losers, _) = self._states(better), self._states(worse)
-        winners, losers = map(self._vocabulary.checked, (winners, losers))
+        if self._output.link == "softmax":
+            raise InputError("A run with several outputs cannot learn preferences. Use teach.")
         if single:
-            states, size = np.concatenate([winners, losers]), 1 + len(losers)
-        elif len(winners) == len(losers):
-            states, size = np.stack([winners, losers], axis=1).reshape(-1, winners.shape[1]), 2
-        else:
+            codes = winners.tobytes() + losers.tobytes()
+            self._pupil.learn_one((Preferences, bootstrapped), codes, 1 + len(losers))
+            return
+        if len(winners) != len(losers):
             raise InputError(f"{len(winners)} better states need as many worse, not {len(losers)}.")
-        preferred = np.arange(len(states)) % size == 0
-        starts = np.arange(0, len(states) + 1, size)
+        states = np.stack([winners, losers], axis=1).reshape(-1, winners.shape[1])
+        starts, preferred = np.arange(0, len(states) + 1, 2), np.tile([True, False], len(winners))
         self.learn(Preferences(states, starts, preferred, bootstrapped=bootstrapped))
 
     def learn(self, lessons: Lessons) -> None:
@@ -103,10 +119,20 @@ class Embedded:
     def __repr__(self) -> str:
         return f"<Embedded {self.name!r}: {self.steps:,} steps, {self.model.size} features>"
 
+    def _predict_one(self, states: States) -> float:
+        """An error mostly follows the prediction that it is about, so the last is kept."""
+        model, codes = self.model, states.tobytes()
+        last_model, last_codes, prediction = self._last
+        if model is not last_model or codes != last_codes:
+            prediction = model.predict(states).item()
+            self._last = model, codes, prediction
+        return prediction
+
     def _states(self, state: Any) -> tuple[States, bool]:
-        """The states as codes, not yet checked, and whether just one was given."""
+        """The states as checked codes, and whether just one was given."""
         if isinstance(state, np.ndarray):
-            return (state[None], True) if state.ndim == 1 else (state, False)
+            single = state.ndim == 1
+            return self._vocabulary.checked(state[None] if single else state), single
         if hasattr(state, "columns"):
             raise InputError("Give a data frame's rows as a list of dicts.")
         if hasattr(state, "keys"):
@@ -114,9 +140,14 @@ class Embedded:
         if isinstance(state, Sequence) and (not state or isinstance(state[0], Mapping)):
             return self._vocabulary.encode(state), False
         try:
-            return self._states(np.array(state))
+            codes = np.array(state)
         except ValueError:
             raise InputError("Every state must have one code for each variable.") from None
+        return self._states(codes)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, _NUMBERS) and math.isfinite(value)
 
 
 def embed(

@@ -9,11 +9,11 @@ from ..store.records import Location, RunRecord
 from ..store.writer import check_room
 from .inheritance import inherit
 from .loop import Loop
-from .options import given
+from .options import given, names
 from .origin import Origin
 from .outcome import OnProgress, Outcome, ShouldStop
 from .plan import Plan, checked_limits, divide, vocabulary_for
-from .plugins import TaskSource, blaming, label, task_class, trust
+from .plugins import TaskSource, blaming, label, load_method, task_class, trust
 from .sources import EMBEDDED, check_files, fingerprints, source_of, stored_task
 from .task import Task
 
@@ -51,8 +51,8 @@ def fork(
     limits = checked_limits(**_inherited_limits(parent, method, trains) | given(own))
     source = None if parent.task == EMBEDDED and not trains else source_of(parent, task)
     task_options, method_options = divide(options, task_class(source) if source else None, method)
-    if method == parent.method:
-        method_options = parent.method_options | method_options
+    kept = set(parent.chosen) & set(names(load_method(method).options_type))
+    method_options = {key: parent.method_options[key] for key in kept} | method_options
     provenance = {"task": EMBEDDED, "forked_from": parent.name, "forked_frame": number}
     plugin = None
     if source:
@@ -65,6 +65,8 @@ def fork(
         origin = _blank(store, parent, plugin, method, limits.seed)
         inherit(origin, store, parent, number, drop)
         origin.supply([add] if isinstance(add, str) else add, "a rule added at the fork")
+        if plugin and task_options:  # Other options may call for other rules.
+            origin.supply(plugin.rules(), "the task", quietly=True)
         changed = limits.seed != parent.seed or bool(task_options)
         if plugin and _may_have_seen_held_out(plugin, parent, number, changed):
             origin.notices.append(
@@ -83,11 +85,13 @@ def fork(
 
 
 def _inherited_limits(parent: RunRecord, method: str, replaced: bool) -> dict[str, Any]:
-    """Another method has other needs, so it takes the task's defaults."""
-    if method != parent.method:
-        return {"seed": parent.seed}
-    limits = {} if replaced else {"steps": parent.step_limit, "time": parent.time_limit}
-    return {"seed": parent.seed, "batch": parent.batch} | limits
+    """Another method has other needs, so it takes the task's own limits."""
+    limits: dict[str, Any] = {"seed": parent.seed}
+    if "batch" in parent.chosen:
+        limits["batch"] = parent.batch
+    if method == parent.method and not replaced:
+        limits |= {"steps": parent.step_limit, "time": parent.time_limit}
+    return limits
 
 
 def _blank(store: Store, parent: RunRecord, task: Task | None, method: str, seed: int) -> Origin:

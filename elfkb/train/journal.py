@@ -19,6 +19,7 @@ from ..store.records import Busy, Clock, Entry, RunState
 from .feed import Feed
 from .outcome import Outcome, TrainingError
 from .plugins import cause
+from .stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from ..store.writer import RunWriter
@@ -43,22 +44,15 @@ class Journal:
         """When the next checkpoint is due, by `time.monotonic`."""
         self._entries: list[Entry] = []
         self._curve_marks = [1, 1]  # The step and the round that next call for curves.
-        self._started = time.monotonic()
+        self.stopwatch = Stopwatch()
 
     @property
     def name(self) -> str:
         return self.writer.name if self.writer else self._name
 
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._started
-
     def attach(self, writer: "RunWriter") -> None:
         self.writer = writer
         self.next_save = time.monotonic() + SHORTEST_INTERVAL
-
-    def start_clock(self, seconds: float) -> None:
-        self._started = time.monotonic() - seconds
 
     def collect(self) -> None:
         """Take in the learner's new frames."""
@@ -96,7 +90,7 @@ class Journal:
             "learner": self.learner.snapshot(),
             "feed": self.feed.snapshot() if self.feed else None,
             "counts": counts,
-            "seconds": self.seconds,
+            "seconds": self.stopwatch.seconds,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -105,7 +99,7 @@ class Journal:
             self.feed.restore(snapshot["feed"], self.learner.model)
         self.rounds, self.created, self.deleted, self.error, self._curve_marks = snapshot["counts"]
         self.saved_steps = self.learner.steps
-        self.start_clock(snapshot["seconds"])
+        self.stopwatch.set(snapshot["seconds"])
 
     def checkpoint(self, **how: Any) -> None:
         """Write the waiting frames and all that the future depends on."""
@@ -165,7 +159,7 @@ class Journal:
             self._count(frame)
             self._entries.append(Entry(replace(frame, note=frame.note or note), {}, {}))
 
-    def failure(self, error: Exception) -> TrainingError:
+    def failure(self, error: BaseException) -> TrainingError:
         """Mark the stored run as failed, and return what to raise."""
         assert self.writer
         self.writer.abandon("failed", cause(error))
@@ -179,7 +173,7 @@ class Journal:
         return self._clock()._asdict() | counts | {"name": self.name, "notices": (*self.notices,)}
 
     def _clock(self) -> Clock:
-        return Clock(int(self.learner.steps), int(self.rounds), self.seconds)
+        return Clock(int(self.learner.steps), int(self.rounds), self.stopwatch.seconds)
 
     def close(self) -> None:
         if self.writer:

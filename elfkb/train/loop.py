@@ -26,7 +26,7 @@ class Loop:
 
     def run(self) -> Outcome:
         journal = self.journal
-        with Interruption() as interruption:
+        with Interruption(ctrl_c_only=not journal.writer) as interruption, journal.stopwatch:
             self._interruption = interruption
             try:
                 outcome = self._conclude(self._learn())
@@ -50,15 +50,14 @@ class Loop:
         journal, learner, feed = self.journal, self.journal.learner, self.journal.feed
         assert feed
         step_limit = 2**63 if self.step_limit is None else self.step_limit
-        time_left = math.inf if self.time_limit is None else self.time_limit - journal.seconds
-        deadline = time.monotonic() + time_left
+        time_limit = math.inf if self.time_limit is None else self.time_limit
         self._next_report = 0.0
         while not self._told_to_stop(now := time.monotonic()):
             wanted = learner.wanted
             # A round that is due is done even at the step limit, as a longer run would do it.
             if learner.done or (wanted and (feed.ended or learner.steps >= step_limit)):
                 return "finished"
-            if now >= deadline:
+            if now - journal.stopwatch.zero >= time_limit:
                 return self.out_of_time
             if now >= journal.next_save:
                 self._interruption.expendable = False

@@ -92,13 +92,13 @@ def _converted(kind: type, value: Any) -> Any:
 
 
 @cache
-def describe(owner: type[Options]) -> tuple[OptionSpec, ...]:
+def describe(owner: type) -> tuple[OptionSpec, ...]:
     """The options of a task class, or of a method's `options_type`."""
     try:
         hints = get_type_hints(owner)
     except NameError as error:
         raise InputError(f"An annotation of {owner.__name__} is unknown: {error}.") from None
-    declared: tuple[Field[Any], ...] = fields(owner)  # type: ignore[arg-type]
+    declared: tuple[Field[Any], ...] = fields(owner)
     public = (each for each in declared if each.init and not each.name.startswith("_"))
     return tuple(_spec(owner, each, hints[each.name]) for each in public)
 

@@ -50,12 +50,12 @@ class Origin:
     def _meaning(self, pattern: Pattern) -> object:
         return tuple(self.vocabulary.allowed(pattern).items())
 
-    def supply(self, rules: Iterable[str], source: str) -> None:
+    def supply(self, rules: Iterable[str], source: str, quietly: bool = False) -> None:
         for rule in rules:
             pattern = parse_rule(self.vocabulary, rule)
             if (twin := self.twin(pattern)) is None:
                 self.add(Birth(self.next_id, pattern, "supplied", ROOT, origin=source))
-            else:
+            elif not quietly:
                 self.notices.append(f"The rule {rule!r} is there already, as feature {twin}.")
 
     def start_with(self, rules: Rules) -> None:

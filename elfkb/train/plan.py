@@ -104,6 +104,7 @@ class Plan:
     """The fields of `Setup` that say where the run came from."""
 
     def __post_init__(self) -> None:
+        self._chosen = sorted({*self.method_options, *given(values_of(self.limits))})
         if self.task:
             self._take_defaults(self.task)
         else:  # The calling program decides when to stop, so the method must not.
@@ -141,9 +142,11 @@ class Plan:
         ]
         if dataset and not learner.wanted:  # The method keeps the rows, and draws none.
             self.limits.steps = None
+            if "steps" in self._chosen:
+                journal.notices.append(f"{self.method} reads every row, so --steps has no effect.")
         if kb is not None:
             self._store(kb, name, journal, options, dataset)
-        journal.start_clock(0.0)
+        journal.stopwatch.set(0.0)
         return journal
 
     def first_frame(self, learner: Learner, dataset: Dataset | None) -> Frame:
@@ -172,6 +175,7 @@ class Plan:
             output=self.origin.output,
             task_options=values_of(self.task) if self.task else {},
             method_options=values_of(options),
+            chosen=self._chosen,
             batch=self.limits.batch or 1,
             step_limit=self.limits.steps,
             time_limit=self.limits.time,
@@ -180,7 +184,7 @@ class Plan:
             **self.provenance,
         )
         first = Entry(self.first_frame(journal.learner, dataset), {}, {})
-        journal.start_clock(0.0)
+        journal.stopwatch.set(0.0)
         snapshot = journal.snapshot()
         with ExitStack() as on_failure:
             writer = on_failure.enter_context(closing(RunWriter(kb, create=True)))

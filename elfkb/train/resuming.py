@@ -49,7 +49,11 @@ def resume(
     files = fingerprints(plugin)
     check_files(record, files, plugin)
     trust(task)
-    changes = {"task": label(source), "task_options": values_of(plugin), "files": files}
+    changes: dict[str, Any] = {
+        "task": label(source),
+        "task_options": values_of(plugin),
+        "files": files,
+    }
     moved = files != record.files or changes["task"] != record.task
     if record.state == "finished" and steps is None and time is None and not moved:
         return _as_stored(store, record)
@@ -69,7 +73,7 @@ def resume(
         journal = reopen(store, record, feed, asked, changes)
     with closing(journal):
         if asked.time is not None:
-            time_limit = journal.seconds + asked.time
+            time_limit = journal.stopwatch.seconds + asked.time
         return Loop(journal, step_limit, time_limit, progress, stop, out_of_time).run()
 
 

@@ -1,5 +1,6 @@
 """Ctrl-C and its kin, put off until a run can stop cleanly."""
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import signal
 import threading
@@ -20,7 +21,8 @@ class Interruption:
     second signal into any. Sooner repeats are ignored, since launchers pass Ctrl-C on.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, ctrl_c_only: bool) -> None:
+        self._signals = [signal.SIGINT] if ctrl_c_only else _SIGNALS
         self.number = 0
         self.expendable = True
         self.forced = False
@@ -31,7 +33,7 @@ class Interruption:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in _SIGNALS:
+            for number in self._signals:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._previous[number] = signal.signal(number, self._handle)
         return self
@@ -60,3 +62,26 @@ class Interruption:
             signal.pthread_kill(threading.main_thread().ident or 0, self.number)
         else:
             _thread.interrupt_main(signal.Signals(self.number))
+
+
+class Uninterrupted:
+    """Holds a Ctrl-C back until a short block ends. A second one is not held."""
+
+    def __enter__(self) -> None:
+        self._heard, self._handler = False, None
+        if threading.current_thread() is threading.main_thread():
+            # The wrappers in `signal` cost more than the lesson that this protects.
+            self._handler = _signal.getsignal(signal.SIGINT)
+            if callable(self._handler):
+                _signal.signal(signal.SIGINT, self._hear)
+
+    def _hear(self, number: int, frame: FrameType | None) -> None:
+        if self._heard:
+            raise KeyboardInterrupt
+        self._heard = True
+
+    def __exit__(self, *_: object) -> None:
+        if callable(self._handler):
+            _signal.signal(signal.SIGINT, self._handler)
+            if self._heard:
+                self._handler(signal.SIGINT, None)

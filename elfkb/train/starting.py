@@ -52,7 +52,7 @@ def train(
     with blaming(type(plugin).__name__):
         plugin.prepare(method, limits.seed)
         origin = Origin(vocabulary_for(method, plugin.vocabulary()), plugin.output())
-        origin.supply(plugin.rules(), "the task")
+        origin.supply(plugin.rules(), "the task", quietly=True)
         origin.start_with(start_with or ())
         plan = Plan(plugin, method, method_options, limits, origin, provenance)
         journal = plan.begin(kb, name)

@@ -30,6 +30,7 @@ CREATE TABLE runs (  -- one model's whole history
     output TEXT NOT NULL,          -- JSON: name, link and classes of what is predicted
     task_options TEXT NOT NULL,    -- JSON
     method_options TEXT NOT NULL,  -- JSON
+    chosen TEXT NOT NULL,          -- JSON: the method's options and limits that the user set
     files TEXT NOT NULL,           -- JSON: path, size and SHA-256 of each file read, by option
     notices TEXT NOT NULL,         -- JSON
     versions TEXT NOT NULL,        -- JSON
