@@ -11,8 +11,9 @@ import numpy as np
 from ...model.output import Floats
 from .fit import Change, Fit, Parents
 from .gram import Gram
+from .neighbours import neighbours
 from .sample import Sample
-from .slots import Ints, Layout, apply_edits, invert, lengths_of
+from .slots import Ints, apply_edits, lengths_of
 
 _LONGEST_IDENTITY = 9
 """Longer ones are accidents of a small sample."""
@@ -24,21 +25,29 @@ Identity = tuple[Ints, Floats]
 """Places in the pool, and coefficients under which their covers sum to 0."""
 
 
-def consolidate(sample: Sample, fit: Fit) -> Change | None:
-    """One pass of simplification, or None if nothing can be gained."""
-    edits = _neighbours(sample.layout, fit.rules)
-    rules = np.concatenate([fit.rules, np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)])
-    apply_edits(fit.rules, edits, rules[len(fit) :])
+def consolidate(sample: Sample, fit: Fit, outside: set[bytes]) -> Change | None:
+    """One pass of simplification, or None if nothing can be gained.
+
+    `outside` gathers the rules that live covers cannot sum to, which later passes skip.
+    """
+    edits = neighbours(sample.layout, fit)
+    near = np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)
+    apply_edits(fit.rules, edits, near)
+    keys = {rule.tobytes(): place for place, rule in enumerate(near)}
+    untried = [place for key, place in keys.items() if key not in outside]
+    edits, rules = edits[untried], np.concatenate([fit.rules, near[untried]])
     costs = _FEATURE_LENGTH + lengths_of(sample.layout, rules)
-    costs[0] = 0.0
+    costs[0] = 0.01  # other things equal, a root of 0 reads best
+    identities = _identities(sample, rules, len(fit), costs)
+    outside |= keys.keys() - {rules[places[-1]].tobytes() for places, _ in identities}
     weights = np.zeros((len(rules), fit.weights.shape[1]))
     weights[: len(fit)] = fit.weights
     zero = _NEGLIGIBLE * np.abs(fit.weights[1:]).max(initial=0.0)
-    replaced = _shift_weights(_identities(sample, rules, len(fit), costs), weights, costs, zero)
+    replaced = _shift_weights(identities, weights, costs, zero)
     alive = np.abs(weights).max(axis=1) > zero
     alive[0] = True
     kept, born = np.flatnonzero(alive[: len(fit)]), len(fit) + np.flatnonzero(alive[len(fit) :])
-    if len(kept) == len(fit):
+    if len(kept) == len(fit) or len(kept) + len(born) > len(fit):
         return None
     new = replace(fit.take(kept), weights=weights[kept]).joined(
         Fit.newborn(rules[born], weights[born])
@@ -48,7 +57,7 @@ def consolidate(sample: Sample, fit: Fit) -> Change | None:
         "fewer or shorter rules give the same scores",
         Parents.of(fit),
         edits[born - len(fit), 0],
-        replaced=tuple(tuple(fit.ids[p] for p in replaced[b] if p < len(fit)) for b in born),
+        replaced=tuple(tuple(fit.ids[p] for p in replaced[b] if 0 < p < len(fit)) for b in born),
     )
 
 
@@ -69,7 +78,7 @@ def _identities(sample: Sample, rules: Ints, live: int, costs: Floats) -> list[I
     spanned = others[np.abs(overlaps[:, 0]) < 1e-6]
     vectors = np.concatenate([covers, columns.covers(rules[spanned])])[:, None]
     products = gram.between(vectors, len(basis))[:, len(basis) :]
-    shares = np.round(inverse @ products)
+    shares = np.round(2 * inverse @ products) / 2
     exact = np.abs(inverse @ products - shares).max(axis=0) < 1e-6
     exact &= (shares * products).sum(axis=0) == gram.describe(vectors[len(basis) :])[0]
     exact &= np.count_nonzero(shares, axis=0) < _LONGEST_IDENTITY
@@ -103,23 +112,3 @@ def _shift_weights(
             replaced |= {int(place): list(places[was & ~stays]) for place in places[stays & ~was]}
             weights[places] = shifted
     return replaced
-
-
-def _neighbours(layout: Layout, rules: Ints) -> Ints:
-    """Edits that drop a test, invert it, or toggle one of its categories."""
-    parents, slots = np.nonzero(np.logical_and.accumulate(rules[:, :, 0] >= 0, axis=1))
-    same = np.column_stack([parents, slots, rules[parents, slots]])
-    dropped, inverted = same.copy(), same.copy()
-    dropped[:, 2] = -1
-    for edit in inverted:
-        invert(layout, edit[2:])
-    variables = same[:, 2] >> 2
-    sizes = np.diff(layout.offsets)[variables] * (layout.ordered[variables] == 0)
-    tests, codes = np.nonzero(np.arange(63) < np.where(sizes > 2, sizes, 0)[:, None])
-    # Only a listed value is worth toggling, as that shortens the rule, unless there are few.
-    passing = (same[tests, 3] >> codes) & 1 == 1
-    few_pass = 2 * np.bitwise_count(same[tests, 3]) <= sizes[tests]
-    useful = (passing == few_pass) | (sizes[tests] <= 5)
-    toggled, codes = same[tests[useful]], codes[useful]
-    toggled[:, 3] ^= 1 << codes
-    return np.concatenate([dropped, inverted, toggled])

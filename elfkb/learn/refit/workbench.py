@@ -90,8 +90,9 @@ class Workbench:
         self.ledger.adopt(fit)
 
     def consolidate(self, sample: Sample) -> Iterator[None]:
+        outside: set[bytes] = set()
         for _ in range(_CONSOLIDATIONS):
-            if (change := consolidate(sample, self.fit)) is None:
+            if (change := consolidate(sample, self.fit, outside)) is None:
                 return
             self._apply(change)
             yield

@@ -1,0 +1,52 @@
+"""Rules close to the live ones, which consolidation may put in their place.
+
+Each is an edit, as `apply_edits` takes it: a parent, a slot to drop, and a test to add.
+"""
+
+import numpy as np
+
+from .fit import Fit
+from .slots import AMONG, MAX_SLOTS, Ints, Layout, invert
+
+_MOST_BORROWED = 4_000
+
+
+def neighbours(layout: Layout, fit: Fit) -> Ints:
+    parents, slots = np.nonzero(fit.rules[:, :, 0] >= 0)
+    tests = np.column_stack([parents, slots, fit.rules[parents, slots]])
+    dropped, inverted = tests.copy(), tests.copy()
+    dropped[:, 2] = -1
+    for edit in inverted:
+        invert(layout, edit[2:])
+    return np.concatenate(
+        [dropped, inverted, _toggled(layout, tests), _borrowed(fit, tests, inverted)]
+    )
+
+
+def _toggled(layout: Layout, tests: Ints) -> Ints:
+    """Each set without one of its listed values or, if there are few, with one more."""
+    variables = tests[:, 2] >> 2
+    sizes = np.diff(layout.offsets)[variables] * (layout.ordered[variables] == 0)
+    which, codes = np.nonzero(np.arange(256) < np.where(sizes > 2, sizes, 0)[:, None])
+    passing = (tests[which, 3 + (codes >> 6)] >> (codes & 63)) & 1 == 1
+    few_pass = 2 * np.bincount(which, passing, len(tests)) <= sizes
+    useful = (passing == few_pass[which]) | (sizes[which] <= 5)
+    edits, codes = tests[which[useful]], codes[useful]
+    edits[np.arange(len(edits)), 3 + (codes >> 6)] ^= 1 << (codes & 63)
+    return edits
+
+
+def _borrowed(fit: Fit, tests: Ints, inverted: Ints) -> Ints:
+    """Each rule with a test, or its opposite, from a rule whose weight is the same in size:
+    the sign of one true rule that was learned in pieces."""
+    sizes = np.abs(fit.weights).max(axis=1)
+    alike = np.abs(sizes[:, None] - sizes[tests[:, 0]]) <= 1e-6 * sizes[:, None]
+    alike[tests[:, 0], np.arange(len(tests))] = False
+    alike[fit.rules[:, MAX_SLOTS - 1, 0] >= 0] = False
+    takers, lent = (each[:_MOST_BORROWED] for each in np.nonzero(alike))
+    narrowed = np.concatenate([tests[lent], inverted[lent]])
+    narrowed[:, 0], narrowed[:, 1] = np.tile(takers, 2), -1
+    pairs, slots = np.nonzero(fit.rules[takers, :, 0] == tests[lent, 2:3])
+    widened = np.column_stack([takers[pairs], slots, fit.rules[takers[pairs], slots]])
+    widened[:, 3:] |= tests[lent[pairs], 3:]
+    return np.concatenate([narrowed, widened[widened[:, 2] & 3 == AMONG]])
