@@ -58,3 +58,4 @@ from .train.outcome import TrainingError as TrainingError
 from .train.resuming import resume as resume
 from .train.starting import fit as fit
 from .train.task import Task as Task
+from .train.sweeps import sweep as sweep

@@ -153,7 +153,7 @@ def _choice(view: View, why: Why, evidence: Evidence | None) -> Iterator[str]:
         variable, value, _ = bit_words(view.vocabulary, why.bit)
         error = float(evidence.bit_errors[why.bit])
         yield (
-            f"Where {variable} is {value}, the parent had accumulated a bit error of "
+            f"Where {variable} {'' if value.startswith(('<', '>')) else 'is '}{value}, the parent had accumulated a bit error of "
             f"{number(error)}: it wanted {'more' if error > 0 else 'less'} weight there."
         )
     if why.runners_up:

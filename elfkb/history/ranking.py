@@ -1,5 +1,6 @@
 """Which features matter: ranks and queries."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import fields
@@ -68,7 +69,17 @@ def query(
     if not condition or not condition.strip():
         return features
     statement = f"SELECT id FROM current WHERE {condition}"
-    found = view.store.sql(statement, tables={"current": _current(records, features)})
+    try:
+        found = view.store.sql(statement, tables={"current": _current(records, features)})
+    except InputError as error:
+        if not (column := re.search(r"no such column: (.*)\.$", str(error))):
+            raise
+        if column[1] in view.vocabulary.names:
+            raise InputError(
+                f"{column[1]} is a variable, and a query's columns describe features. "
+                f"Filter by variable instead: --variable {column[1]}."
+            ) from None
+        raise unknown("column", column[1], QUERY_COLUMNS) from None
     by_id = {feature.id: feature for feature in features}
     return [by_id[row[0]] for row in found.rows if row[0] in by_id]
 

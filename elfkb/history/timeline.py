@@ -62,7 +62,7 @@ def traces(view: View, ids: Iterable[int], points: int | None) -> list[Series]:
     # Each life's two ends are kept, so that thinning never loses a short one.
     ends = [frame for life in lives if life[0] <= life[1] for frame in life]
     frames = sorted({*thinned(first, last, points), *ends})
-    steps = steps_at(view, frames)
+    steps = view.store.steps(view.record, frames)
     weights = view.store.traces(view.record, [record.id for record in records], frames).weights
     found = []
     for column, record in enumerate(records):
@@ -70,10 +70,6 @@ def traces(view: View, ids: Iterable[int], points: int | None) -> list[Series]:
         name, values = _leading(view, record.id, weights[alive, column])
         found.append(Series(name, [frames[i] for i in alive], [steps[i] for i in alive], values))
     return found
-
-
-def steps_at(view: View, frames: Sequence[int]) -> list[int]:
-    return [view.store.frame(view.record, frame).step for frame in frames]
 
 
 def _leading(view: View, id: int, weights: Floats) -> tuple[str, list[float | None]]:

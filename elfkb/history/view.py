@@ -1,7 +1,6 @@
 """One run at one frame: the stored records that every question starts from."""
 
 import math
-from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -86,7 +85,7 @@ class View:
             record.kind,
             died,
             (self.frame if died is None else died) - record.born,
-            self._offspring[record.id],
+            self._offspring.get(record.id, 0),
         )
 
     def live(self) -> list[Feature]:
@@ -98,8 +97,8 @@ class View:
         return dict(zip(self.model.ids.tolist(), values, strict=True))
 
     @cached_property
-    def _offspring(self) -> Counter[int | None]:
-        return Counter(record.parent for record in self.born.values())
+    def _offspring(self) -> dict[int, int]:
+        return self.store.offspring(self.record, self.frame)
 
 
 def inherited(record: FeatureRecord) -> bool:
