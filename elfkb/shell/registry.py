@@ -23,6 +23,7 @@ MODULES: tuple[str, ...] = (
     "housekeeping",
     "exports",
     "games",
+    "sweeps",
     "demo",
     "prompt",
 )
@@ -72,7 +73,9 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Result:
         assert self.callback is not None
-        unset = [each.name for each in ctx.meta["further options"] if ctx.params[each.name] is None]
+        unset = [
+            each.name for each in ctx.meta["further options"] if ctx.params.get(each.name) is None
+        ]
         return self.callback(ctx.obj, **{k: v for k, v in ctx.params.items() if k not in unset})
 
 
