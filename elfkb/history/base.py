@@ -2,12 +2,18 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..model.errors import InputError
 from ..store import Store
 from .results import Status, Table
 from .run import Run
+
+if TYPE_CHECKING:
+    from .compare import Comparison
+    from .stability import Stability
 
 
 class KnowledgeBase:
@@ -34,3 +40,17 @@ class KnowledgeBase:
     def sql(self, statement: str, limit: int | None = None) -> Table:
         """Read-only SQL over all the runs."""
         return Table(*self.store.sql(statement, limit=limit))
+
+    def compare(self, *names: str, where: Mapping[str, Any] | None = None) -> "Comparison":
+        """Metrics by setting, over the named sweeps and runs that have the options in `where`."""
+        from .compare import compare
+
+        return compare(self.store, names, where)
+
+    def stability(
+        self, *names: str, where: Mapping[str, Any] | None = None, loose: bool = False
+    ) -> "Stability":
+        """How often each rule recurs among those runs; with `loose`, whatever its thresholds."""
+        from .stability import stability
+
+        return stability(self.store, names, where, loose)
