@@ -23,6 +23,7 @@ from .model.vocabulary import Vocabulary
 from .tabular import Groups, Predictor, Table, as_table, choice_scores, fit_vocabulary, read_choices
 from .tabular.columns import Numeric
 from .tabular.frames import as_column, is_frame, positional_names
+from .tabular.limits import drawing_limits
 from .tabular.metrics import choice_probabilities
 from .tabular.targets import class_output
 from .train import Task, train
@@ -64,6 +65,9 @@ class Estimator(Task):
 
     def dataset(self) -> Dataset:
         return self._dataset
+
+    def defaults(self) -> dict[str, Any]:
+        return drawing_limits(len(self._dataset.lessons))
 
 
 class _ELF(BaseEstimator):

@@ -71,7 +71,6 @@ class TableFile(Task):
             raise InputError("--split-time goes with neither --split-by nor --test. Choose one.")
         table = self._read()
         self._refuse_double_roles(table)
-        self._method = method
         self._notices = list(table.notices)
         self.learn_from(table, seed)
         self._scored = self._dataset.held_out
@@ -84,6 +83,9 @@ class TableFile(Task):
 
     def dataset(self) -> Dataset:
         return self._dataset
+
+    def defaults(self) -> dict[str, Any]:
+        return tabular.drawing_limits(len(self._dataset.lessons))
 
     def notices(self) -> Sequence[str]:
         return self._notices

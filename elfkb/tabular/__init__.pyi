@@ -7,6 +7,7 @@ from .fitting import fit_vocabulary as fit_vocabulary
 from .frames import as_table as as_table
 from .groups import Groups as Groups
 from .groups import read_choices as read_choices
+from .limits import drawing_limits as drawing_limits
 from .metrics import choice_scores as choice_scores
 from .metrics import scores as scores
 from .predictor import Predictor as Predictor
