@@ -44,8 +44,8 @@ class Cells:
                 stride *= sizes[variable]
         self._members = np.concatenate(members)
 
-        variable, low, high, negated = vocabulary.bits
-        first, end = offsets[variable], offsets[variable + 1]
+        owner, low, high, negated = vocabulary.bits
+        first, end = offsets[owner], offsets[owner + 1]
         inside = [first + low, first + high + 1, end, end]
         outside = [first, first + low, first + high + 1, end]
         self._runs = np.ascontiguousarray(np.where(negated, inside, outside).T)

@@ -16,7 +16,7 @@ from ..lessons import Indexes
 from .lanes import LANES, add, greater, lesser, load, masked, repeat, store, subtract, total
 from .layout import CELLS, HIGHEST, LOGISTIC, LOWEST, SQUASH, TRIO, Covers, Places
 
-_step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 @_step
