@@ -16,6 +16,7 @@ from ..history.run import Run
 from ..history.view import View, thinned
 from ..history.words import Edits, bit_words
 from ..model.output import Floats
+from ..model.variables import Numbers
 from ..store import FeatureRecord, FrameRecord
 from .summary import metric_label
 
@@ -185,7 +186,10 @@ def _details(run: Run, features: list[FeatureRecord], share: int) -> dict[int, d
 def _xray(run: Run, errors: Floats, chosen: int | None) -> list[list[Any]]:
     """The chosen bit, and the most stressed bit of each of the most stressed variables."""
     variable_of = run.vocabulary.bits.variable
-    by_size = np.argsort(-np.abs(errors), kind="stable")[: np.count_nonzero(errors)]
+    numeric = np.array([isinstance(each, Numbers) for each in run.vocabulary.variables])
+    # A category's complement bits only mirror its own.
+    sizes = np.abs(errors) * (run.vocabulary.bits.negated | numeric[variable_of])
+    by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     firsts = np.unique(variable_of[by_size], return_index=True)[1]
     bits = by_size[np.sort(firsts)][:XRAY_BITS].tolist()
     if chosen is not None and chosen not in bits:

@@ -135,7 +135,7 @@ def _measured(record: RunRecord, status: Status) -> str:
     held_out = "data" in record.files and not any(n.startswith("training_") for n in status.metrics)
     how = "on held-out rows, which it had not learned from" if held_out else "by the task"
     if status.metrics_frame == status.frame:
-        return f"Measured {how}."
+        return f"Measured {how}." if held_out else ""
     refitted = ", after a last fit that took in those rows too" if held_out else ""
     return (
         f"Measured at frame {status.metrics_frame:,} {how}. "

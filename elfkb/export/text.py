@@ -5,6 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+# A signed number and a lone sign compute nothing, and are common labels of classes.
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.]*([eE][-+]?\d+)?\Z)")
+
 
 def visible(text: str) -> str:
     """One line, with every unprintable character spelled as an escape."""
@@ -15,7 +18,7 @@ def visible(text: str) -> str:
 
 def inert(cell: object) -> object:
     """A cell that no spreadsheet takes for a formula."""
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    formula = isinstance(cell, str) and _FORMULA.match(cell.strip())
     return f"'{cell}" if formula else cell
 
 

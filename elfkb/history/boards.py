@@ -35,7 +35,10 @@ def pattern_grid(vocabulary: Vocabulary, pattern: Pattern) -> Grid | None:
             return Cell(variable.name, "", "anything", None)
         barred = set(range(variable.size)) - allowed[index]
         mark, codes = ("¬", barred) if len(barred) < len(allowed[index]) else ("", allowed[index])
-        text = mark + "".join(_glyph(vocabulary, index, code) for code in sorted(codes))
+        glyphs = [_glyph(vocabulary, index, code) for code in sorted(codes)]
+        # Run together, 1 and 4 would read as 14.
+        plain = all(len(glyph) == 1 and not glyph.isdigit() for glyph in glyphs)
+        text = mark + ("" if plain else " ").join(glyphs)
         own = tuple(bit for bit in pattern if vocabulary.bits.variable[bit] == index)
         return Cell(variable.name, text, format_rule(vocabulary, own), 1.0)
 

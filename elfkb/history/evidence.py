@@ -87,7 +87,7 @@ def why(view: View, id: int) -> Why:
         merit_name=merit_name(view.record.method),
         runners_up=[
             RunnerUp(each.parent, format_rule(view.vocabulary, each.pattern), each.merit)
-            for each in (evidence.runners_up if evidence else ())
+            for each in sorted(evidence.runners_up if evidence else (), key=lambda c: -c.merit)
         ],
         error_before=before.error if before else None,
         error_after=after.error if after else None,
@@ -119,12 +119,14 @@ def _errors_around(
     if record.born in (0, record.died):
         return None, None
     store, run = view.store, view.record
-    if store.traces(run, [record.id], [record.born]).weights.any():
-        return store.frame(run, record.born - 1), store.frame(run, record.born)
-    # Born without weight, it shows its worth by the next change of the feature set.
-    settled = min(store.next_event(run, record.born) or view.frame, view.frame)
-    after = store.frame(run, settled) if settled > record.born else None
-    return store.frame(run, record.born), after
+    earlier, birth, *later = store.frames(run, record.born - 1, record.born + 1)
+    if any(each.step == birth.step and each.error != birth.error for each in [earlier, *later]):
+        return earlier, birth  # The error is measured on kept lessons, after each round.
+    # It is measured on fresh lessons, so the effect shows only later.
+    settled = store.frame_at_step(run, birth.step) + 1
+    if run.method == "paper":
+        settled = max(settled, min(store.next_event(run, record.born) or view.frame, view.frame))
+    return birth, store.frame(run, settled) if settled <= view.frame else None
 
 
 def _birth(why: Why) -> Iterator[str]:
@@ -132,8 +134,10 @@ def _birth(why: Why) -> Iterator[str]:
     yield f"Feature {feature.id} was born at frame {feature.born:,}, step {why.step:,}."
     parent = f"feature {feature.parent} ({why.parent_rule})"
     sentence = _BIRTHS[why.kind]
-    if why.condition is None and "{condition}" in sentence:
-        sentence = "It was {kind} from {parent}."
+    if "{condition}" in sentence and (why.bit is None or why.condition is None):
+        sentence = "It was {kind} from {parent}" + (
+            ", now with {condition}." if why.condition else "."
+        )
     yield sentence.format(parent=parent, condition=why.condition, kind=why.kind)
     if why.origin:
         yield f"Its origin: {why.origin}."

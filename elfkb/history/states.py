@@ -24,7 +24,7 @@ _PAIR = re.compile(rf'\s*({_QUOTED}|[^="]+)=({_QUOTED}|.*?){_NEXT}', re.DOTALL)
 def read_state(vocabulary: Vocabulary, state: State, base: States | None = None) -> States:
     """The state's codes, of shape (variables,)."""
     if isinstance(state, str):
-        return _from_values(vocabulary, _assignments(vocabulary, state), base)
+        return _from_values(vocabulary, assignments(vocabulary, state), base)
     if hasattr(state, "keys"):
         return _from_values(vocabulary, state, base)
     # Vocabulary.checked would load the compiler to look at one row.
@@ -69,7 +69,8 @@ def _code(variable: Variable, value: Any) -> int:
     return variable.code(value)
 
 
-def _assignments(vocabulary: Vocabulary, text: str) -> dict[str, str | None]:
+def assignments(vocabulary: Vocabulary, text: str) -> dict[str, str | None]:
+    """The raw values in `var=value ...` text, by variable name, with None for missing."""
     values: dict[str, str | None] = {}
     position = 0
     while text[position:].strip():

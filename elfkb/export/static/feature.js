@@ -84,6 +84,7 @@ function drawBoard(host, board, marks, heated) {
     .attr("class", (square) => (!square ? "unused" : !square.heat ? null
       : heated ? `heat ${direction(square.heat)}` : square.text.startsWith("¬") ? "marked barred" : "marked"))
     .style("--size", (square) => (square?.heat ? Math.abs(square.heat) : null))
+    .style("--length", (square) => square?.text.length || null)
     .attr("title", (square) => square?.name)
     .text((square) => square?.text);
 }

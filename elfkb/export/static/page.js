@@ -58,7 +58,7 @@ class Page {
     this.stop = control("slider").max = story.last;
     this.selected = story.ranking(story.last)[0] ?? story.byId.get(0);
     control("clock").value = story.naturalClock;
-    control("dead").checked = story.features.length <= 40;
+    control("dead").checked = story.features.length <= 20;
     control("thinning").textContent = thinning(story);
     this.tree.load(story);
     this.redraw();

@@ -39,7 +39,7 @@ class FeatureTable {
       { title: "Rule", value: (f) => f.rule, wordy: true },
       { title: "Weight", value: (f) => story.weight(f, stop), text: (_, f) => story.weightText(f, stop) },
       { title: "Holds for", value: (f) => f.coverage, text: percent },
-      { title: "Importance", value: (f) => story.importance(f, stop), text: figure },
+      { title: "Importance", value: (f) => story.importance(f, stop), text: figure, minor: true },
       { title: "Born", value: (f) => f.born, text: whole, minor: true },
       { title: "Parent", value: (f) => f.parent, text: (id) => id ?? "", minor: true },
     ];
