@@ -69,6 +69,7 @@ def read_splits(file: Path, about: dict[str, Any], count: int) -> Iterator[Split
     X = pd.read_csv(file, keep_default_na=False, na_values=[""])
     y = X.pop(about["target"]).to_numpy()
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    X.columns = [f"x{index}" for index in range(X.shape[1])]  # LightGBM refuses some names.
     classes = 0
     if about["kind"] != "regression":
         labels, y = np.unique(y, return_inverse=True)

@@ -22,7 +22,7 @@ from .model.variables import States, category_text
 from .model.vocabulary import Vocabulary
 from .tabular import Groups, Predictor, Table, as_table, choice_scores, fit_vocabulary, read_choices
 from .tabular.columns import Numeric
-from .tabular.frames import as_column, is_frame, positional_names
+from .tabular.frames import as_column, frame_names, is_frame, positional_names
 from .tabular.limits import drawing_limits
 from .tabular.metrics import choice_probabilities
 from .tabular.targets import class_output
@@ -143,9 +143,8 @@ class _ELF(BaseEstimator):
         X = self._checked(X)
         self.n_features_in_ = X.shape[1]
         self._names = positional_names(X.shape[1])
-        if _has_names(X):
-            self._names = list(X.columns)
-            self.feature_names_in_ = np.array(self._names, object)
+        if names := _own_names(X):
+            self._names, self.feature_names_in_ = names, np.array(names, object)
         return as_table(X, self._names)
 
     def _checked(self, X: Any) -> Any:
@@ -162,6 +161,8 @@ class _ELF(BaseEstimator):
             keep=table.names,
             threads=self._threads,
         )
+        if not fitted.vocabulary.variables:
+            raise InputError(f"No column of X varies over its {len(table)} sample(s).")
         self.notices_ = fitted.notices
         return fitted.vocabulary, fitted.states
 
@@ -209,8 +210,8 @@ class _ELF(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = self._checked(X)
-        if hasattr(self, "feature_names_in_") and _has_names(X):
-            return self._predictor.score(as_table(X), self._threads)
+        if hasattr(self, "feature_names_in_") and (names := _own_names(X)):
+            return self._predictor.score(as_table(X, names), self._threads)
         if X.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
@@ -290,8 +291,10 @@ class ELFRanker(_ELF):
         return choice_scores(scores[grouped.rows], grouped.starts, chosen, weights)["accuracy"]
 
 
-def _has_names(X: Any) -> bool:
-    return is_frame(X) and all(isinstance(name, str) for name in list(X.columns))
+def _own_names(X: Any) -> list[str]:
+    """A frame's column names, if they are all strings."""
+    names = frame_names(X) if is_frame(X) else []
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def _target_name(y: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -35,18 +36,27 @@ class NumberEncoder:
     def __init__(self, variable: Numbers, only: NDArray[np.integer] | None = None) -> None:
         kept = np.arange(len(variable.thresholds)) if only is None else only
         self.unit = variable.unit
-        self.missing = variable.code(None)
-        self.ladder = np.full(1 << max(len(kept), 1).bit_length(), np.inf)
-        self.ladder[: len(kept)] = np.array(variable.thresholds)[kept]
-        self.codes = np.zeros(len(kept) + 1, np.uint8)
-        self.codes[1:] = kept + 1
+        leaves = 1 << max(len(kept), 1).bit_length()
+        padded = np.full(leaves, np.inf)
+        padded[: len(kept)] = np.array(variable.thresholds)[kept]
+        self.tree = padded[_breadth_first(leaves)]
+        self.codes = np.zeros(2 * leaves, np.uint8)
+        self.codes[0] = variable.code(None)
+        self.codes[leaves + 1 : leaves + 1 + len(kept)] = kept + 1
 
     def __call__(self, table: Table, name: str, out: Codes) -> None:
         self.write(table, name, as_numbers(table, name, self.unit), out)
 
     def write(self, table: Table, name: str, values: Floats, out: Codes) -> None:
-        if cut(values, self.ladder, self.codes, self.missing, out):
+        if cut(values, self.tree, self.codes, out):
             refuse_infinite(table, name, values)
+
+
+@cache
+def _breadth_first(leaves: int) -> NDArray[np.int64]:
+    """For each node of a full search tree, from position 1, its place in sorted order."""
+    steps = [leaves >> level for level in range(leaves.bit_length() - 1)]
+    return np.concatenate([[0], *(np.arange(step // 2 - 1, leaves, step) for step in steps)])
 
 
 class CategoryEncoder:
@@ -90,6 +100,8 @@ def encode(table: Table, vocabulary: Vocabulary, threads: int = 1) -> States:
 
 def column_names(table: Table, vocabulary: Vocabulary) -> list[str]:
     """The column that holds each variable, under its name or an alias."""
+    if table.has_exactly(vocabulary.names):
+        return list(vocabulary.names)
     names = []
     for variable in vocabulary.variables:
         name = variable.name

@@ -31,10 +31,9 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     if isinstance(data, Table):
         return data
     if is_frame(data):
-        keys = list(data.columns)
-        names = names or [str(key) for key in keys]
-        key_of = dict(zip(names, keys, strict=True))
-        return Table(names, len(data), lambda name: as_column(data[key_of[name]], name))
+        names = names or [str(name) for name in frame_names(data)]
+        position = dict(zip(names, range(data.shape[1]), strict=True))
+        return Table(names, len(data), lambda name: _from_frame(data, position[name], name))
     if isinstance(data, Mapping):
         columns = {str(name): values for name, values in data.items()}
         if len(heights := {len(values) for values in columns.values()}) != 1:
@@ -56,9 +55,24 @@ def is_frame(data: Any) -> bool:
     return _is(data, "pandas", "DataFrame") or _is(data, "polars", "DataFrame")
 
 
+def frame_names(frame: Any) -> list[Any]:
+    names = frame.columns
+    return names if isinstance(names, list) else names.tolist()
+
+
+def _from_frame(frame: Any, position: int, name: str) -> Column:
+    if not _is(frame, "pandas", "DataFrame"):
+        return from_polars(frame.to_series(position))
+    # The public way builds a Series, which takes longer than encoding 5,000 of its values.
+    if hasattr(frame, "_get_column_array"):
+        return _from_pandas(frame._get_column_array(position), name)
+    return as_column(frame.iloc[:, position], name)
+
+
 def as_column(values: Any, name: str) -> Column:
     if _is(values, "pandas", "Series"):
-        return _from_pandas(values, name)
+        plain = isinstance(values.dtype, np.dtype)
+        return _from_pandas(values.to_numpy() if plain else values.array, name)
     if _is(values, "polars", "Series"):
         return from_polars(values)
     return _from_array(_as_array(values), name)
@@ -125,20 +139,22 @@ def _label(value: Any) -> str:
     return "" if value is None else category_text(value)
 
 
-def _from_pandas(series: Any, name: str) -> Column:
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_array(series.values, name)
-    if dtype.name == "category":
-        return _from_distinct(series.array.codes, dtype.categories.tolist(), declared=True)
-    if dtype.kind in "iu" and not series.hasnans:
-        return Numeric(series.to_numpy(np.dtype(f"{dtype.kind}8")))
-    if dtype.kind in "fiu":
-        return Numeric(series.to_numpy(np.float64, na_value=np.nan))
-    if getattr(dtype, "tz", None):
-        return _from_array(series.dt.tz_convert(None).values, name)
+def _from_pandas(array: Any, name: str) -> Column:
+    """From the NumPy or extension array behind a Series."""
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype):
+        if dtype.kind != "O":
+            return _from_array(np.asarray(array), name)
+    elif dtype.name == "category":
+        return _from_distinct(array.codes, dtype.categories.tolist(), declared=True)
+    elif dtype.kind in "iu" and not array.isna().any():
+        return Numeric(array.to_numpy(np.dtype(f"{dtype.kind}8")))
+    elif dtype.kind in "fiu":
+        return Numeric(array.to_numpy(np.float64, na_value=np.nan))
+    elif getattr(dtype, "tz", None):
+        return _from_array(np.asarray(array.tz_convert(None)), name)
     try:
-        codes, distinct = series.array.factorize()
+        codes, distinct = sys.modules["pandas"].factorize(array)
     except (TypeError, NotImplementedError):
         raise _unsupported(name, "nested values") from None
     return _from_distinct(codes, distinct.tolist())

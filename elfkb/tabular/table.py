@@ -62,11 +62,17 @@ class Table:
             names.setdefault(name_key(name), []).append(name)
         return names
 
+    def has_exactly(self, names: Iterable[str]) -> bool:
+        """Whether all these columns are there, spelled just so."""
+        return self._exact.issuperset(names)
+
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
+        if name in self._exact:
+            return name
         if name not in self:
             raise unknown(f"column in {self.source} named", name, self.names)
-        return name if name in self._exact else self._loose[name_key(name)][0]
+        return self._loose[name_key(name)][0]
 
     def text(self, name: str) -> Text:
         """A column as categories, even if it holds numbers."""

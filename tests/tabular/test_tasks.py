@@ -39,8 +39,8 @@ def data(tmp_path):
     return saved(tmp_path, as_text(trade(), HEADER))
 
 
-def prepared(kind=Table, seed=0, **options):
-    task = kind(**options)
+def prepared(task_class=Table, seed=0, **options):
+    task = task_class(**options)
     task.prepare("refit", seed)
     return task
 
