@@ -35,8 +35,8 @@ TAKEN_SHIFT = 14
 MAX_MOVES = 256
 """More than twelve kings can have, by steps or by jumps."""
 
-# Kernels that only kernels call compile sooner without the wrappers that Python needs.
-_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Kernels that only kernels call compile sooner without the wrapper that Python needs.
+_INNER = {"_nrt": False, "no_cpython_wrapper": True}
 inlined = kernel(forceinline=True, **_INNER)
 
 

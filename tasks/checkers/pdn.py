@@ -59,7 +59,7 @@ def _records(text: str) -> Iterator[Record]:
             ended = kind == "result" and bool(record.moves or record.tags)
             if kind == "move":
                 record.moves.append(token[0])
-            elif kind == "stray" and record.moves and not record.fault:
+            elif kind == "stray" and (record.moves or record.tags) and not record.fault:
                 record.fault = f"{token[0][:20]!r} is not a move"
         if ended:
             yield _closed(record, nesting)

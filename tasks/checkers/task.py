@@ -1,7 +1,8 @@
 """The checkers task."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,10 +31,15 @@ from elfkb import (
     play_match,
 )
 
-from . import bitboards, evaluation, masters, notation, squares
+from . import bitboards, evaluation, masters, mcts, notation, squares
 
 Floats = NDArray[np.float64]
 
+DRAW_AFTER = 200
+PRACTICE_DRAW_AFTER = 60
+"""A shorter rule wastes fewer lessons on kings that shuffle, and rewards making progress."""
+KEPT = 0.25
+"""Positions of one game share their luck, so a few from each of many games teach more."""
 OPENING_PLIES = 3
 OPENING_DEPTH = 4
 SCORED_GAMES = 100
@@ -44,13 +50,21 @@ class Checkers(Domain):
 
     games_file: Path | None = option(None, help="Learn the moves of the games in this PDN file.")
     held_out: float = option(0.1, help="The share of its games kept to score on.", low=0, high=0.9)
-    draw_after: int = option(
-        200,
-        help="So many moves running without a jump are a draw.",
-        low=OPENING_PLIES + OPENING_DEPTH + 1,
+    draw_after: int | None = option(
+        None,
+        help=f"In self-play, so many moves without a jump draw (paper: {DRAW_AFTER}; refit: "
+        f"{PRACTICE_DRAW_AFTER}).",
+        low=2,
         high=bitboards.MAX_DRAW_AFTER,
     )
+    keep: float | None = option(
+        None,
+        help=f"The share of self-play's lessons to learn from (paper: all; refit: {KEPT}).",
+        low=0.01,
+        high=1,
+    )
 
+    draw_rule = DRAW_AFTER
     players = 2
     sides = ("black", "white")
     opponents = ("random", "material", "mcts")
@@ -77,16 +91,24 @@ class Checkers(Domain):
 
     def learning(self) -> Learning:
         if self.as_report:
-            return Learning(explore=0.0, temperature=2.0, depth=2, episodes=1024)
-        return Learning(trace=0.7, explore=0.05, depth=2, episodes=1024)
+            return Learning(explore=0.0, temperature=10.0, depth=2, episodes=1024)
+        return Learning(trace=0.8, explore=0.02, temperature=0.02, depth=3, episodes=256)
 
     def defaults(self) -> dict[str, Any]:
         if self.games_file:
             return {} if self.as_report else {"max_features": 500}
+        batch = {"batch": 4 * self.settings.episodes}
         if self.as_report:
-            return {"steps": 20_000_000, "batch": 4 * self.settings.episodes}
-        return {"steps": None, "time": 600, "batch": 16 * self.settings.episodes} | {
-            "max_features": 500
+            return batch | {"steps": None if self.trials else 30_000_000, "step_size": 0.1}
+        return batch | {
+            "steps": None,
+            "time": None if self.trials else 600,
+            "max_features": 500,
+            "window": 400_000,
+            "round_steps": 50_000,
+            "least_steps": 1000,
+            "feature_cost": 20,
+            "length_cost": 3,
         }
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
@@ -94,7 +116,8 @@ class Checkers(Domain):
 
     @cached_property
     def _start(self) -> Positions:
-        return self.parse_position(notation.START)
+        usual = DRAW_AFTER if self.as_report else PRACTICE_DRAW_AFTER
+        return notation.read_fen(notation.START, self.draw_after or usual)
 
     def successors(self, positions: Positions) -> Moves:
         children, _, starts = bitboards.expand(positions)
@@ -121,16 +144,17 @@ class Checkers(Domain):
         return evaluation.tree(model, squares.is_reports(model))
 
     def search(self, model: Model, positions: Positions, depth: int) -> Floats:
+        """Any discount is taken for `depth` plies, however long the line."""
         squashed = model.output.link == "squash"
         effort = Effort.fresh(decisive=squashed, settle=not self.as_report)
         values = self.tree(model).values(positions, depth, effort)
-        return model.output.predict(values)
+        return model.output.predict(values) * self.settings.discount**depth
 
     def notation(self, position: Positions) -> str:
         return notation.write_fen(position)
 
     def parse_position(self, text: str) -> Positions:
-        return notation.read_fen(text, self.draw_after)
+        return notation.read_fen(text, self.draw_rule)
 
     def move_name(self, position: Positions, successor: Positions) -> str:
         return notation.write_move(bitboards.move_between(position, successor))
@@ -149,7 +173,7 @@ class Checkers(Domain):
 
     def openings(self, rng: np.random.Generator) -> list[Line]:
         """The three-move openings in which neither side is seen to lose material by force."""
-        lines = self.lines_from(self._start, OPENING_PLIES)
+        lines = self.lines_from(self.parse_position(notation.START), OPENING_PLIES)
         ends = np.concatenate([line[-1] for line in lines])
         leads = self.tree(squares.material()).values(ends, OPENING_DEPTH, Effort.fresh())
         return [line for line, lead in zip(lines, leads, strict=True) if lead == 0]
@@ -158,10 +182,14 @@ class Checkers(Domain):
         if name == "material":
             return self.contestant(squares.material(), limit)
         if name == "mcts":
-            from .mcts import DRAW_AFTER, CheckersMcts
-
-            return CheckersMcts(replace(self, draw_after=min(self.draw_after, DRAW_AFTER)), limit)
+            return mcts.CheckersMcts(self.under_rule(mcts.DRAW_AFTER), limit)
         return super().opponent(name, limit)
+
+    def under_rule(self, draw_after: int) -> "Checkers":
+        """The same game, but for how soon a match or a position read from text is drawn."""
+        variant = copy(self)
+        variant.draw_rule = draw_after
+        return variant
 
     @cached_property
     def _archive(self) -> masters.Archive:
@@ -180,7 +208,11 @@ class Checkers(Domain):
     def lessons(self, model: Model, rng: np.random.Generator, count: int) -> Lessons:
         if self.games_file:
             return self._dataset.draw(rng, count)
-        return super().lessons(model, rng, count)
+        share = self.keep or (1 if self.as_report else KEPT)
+        batches: Any = super().lessons(model, rng, math.ceil(count / share))
+        if share == 1:
+            return batches
+        return [batch.take(np.flatnonzero(rng.random(len(batch)) < share)) for batch in batches]
 
     def notices(self) -> Sequence[str]:
         return self._archive.notices() if self.games_file else super().notices()

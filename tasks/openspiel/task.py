@@ -33,6 +33,8 @@ from .observation import Observer
 
 START = "start"
 SCORED_GAMES = 20
+RANDOM_MOVES = 3
+"""In a game of full length."""
 
 
 class OpenSpiel(Domain):
@@ -67,6 +69,11 @@ class OpenSpiel(Domain):
         """The first player's return in a draw."""
         return self._game.utility_sum() / 2 if self.players == 2 else 0.0
 
+    @cached_property
+    def _length(self) -> int:
+        """The most moves in a game, as far as that says how big it is."""
+        return min(max(self._game.max_game_length(), 9), 100)
+
     def vocabulary(self) -> Vocabulary:
         return self._observer.vocabulary
 
@@ -76,11 +83,20 @@ class OpenSpiel(Domain):
         return Output(link="squash" if squashed else "identity")
 
     def learning(self) -> Learning:
-        return Learning(trace=0.5, explore=0.15, episodes=128)
+        explore = min(RANDOM_MOVES / self._length, 0.5)
+        return Learning(trace=0.7, explore=explore, temperature=0.02, episodes=128)
 
     def defaults(self) -> dict[str, Any]:
-        limits = {"steps": None, "time": 60, "batch": 16 * self.settings.episodes}
-        return limits if self.method == "paper" else limits | {"max_features": 500}
+        """Longer games get more lessons, up to a time limit."""
+        limits = {
+            "steps": 3000 * self._length**2,
+            "time": 300,
+            "batch": 16 * self.settings.episodes,
+        }
+        if self.method == "paper":
+            return limits
+        window = min(300 * self._length**2, 400_000)
+        return limits | {"max_features": 500, "window": window, "least_steps": 1000}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         return _positions([self._game.new_initial_state()] * count)
@@ -124,7 +140,8 @@ class OpenSpiel(Domain):
     def unpack(self, packed: NDArray[np.int64]) -> Positions:
         states = [self._game.new_initial_state() for _ in packed]
         for state, actions in zip(states, packed, strict=True):
-            state.apply_actions(actions[actions >= 0].tolist())
+            for action in actions[actions >= 0].tolist():
+                state.apply_action(action)
         return _positions(states)
 
     def notation(self, position: Any) -> str:
@@ -152,6 +169,9 @@ class OpenSpiel(Domain):
         if text in numbers and text not in (self.move_name(position, s) for s in moves.positions):
             return numbers.index(text)
         return super().read_move(position, moves, text)
+
+    def identity(self) -> str:
+        return f"{self._game.get_type().short_name} {self._game.get_parameters()}"
 
     def diagram(self, position: Any) -> str:
         return str(position).rstrip()

@@ -75,7 +75,7 @@ class Searcher(Contestant):
         self.tree, self.limit = tree, limit
         self.slow = limit.seconds is not None
         self.depth = limit.depth or 1
-        """The depth of the last search that was completed."""
+        """The depth of the search that chose the last move."""
         # Compiling is not thinking, so it happens before any clock starts.
         tree.values(world.start(np.random.default_rng(0), 1), 0, Effort.fresh())
 
@@ -104,7 +104,7 @@ class Searcher(Contestant):
         rows, effort, signs = order.tolist(), Effort.fresh(), np.array([sign])
         began, expansions = time.perf_counter(), 0
         for depth in range(1, MAX_DEPTH + 1 if len(rows) > 1 else 0):
-            best = np.array([-math.inf])
+            best, leader = np.array([-math.inf]), rows[0]
             for row in rows.copy():
                 # A kernel can't read the clock, so the time left becomes a count of expansions.
                 share = (self.limit.seconds or 0) / (time.perf_counter() - began) - 1
@@ -117,6 +117,8 @@ class Searcher(Contestant):
                 if value > best:
                     best = value
                     rows.insert(0, rows.pop(rows.index(row)))
+                    # Unless a deeper search changes the move, the last whole one accounts for it.
+                    self.depth = depth if row != leader else self.depth
             self.depth = depth
             if abs(best) > math.sqrt(WIN):
                 break

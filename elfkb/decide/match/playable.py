@@ -55,6 +55,10 @@ class Playable(World):
     def _distinct(self, lines: list[Line]) -> list[Line]:
         return list({self.notation(line[-1][0]): line for line in reversed(lines)}.values())[::-1]
 
+    def identity(self) -> str:
+        """Text that two domains share if they play the same game."""
+        return f"{type(self).__name__} {self.notation(self.start(np.random.default_rng(0), 1)[0])}"
+
     def diagram(self, position: Positions) -> str:
         """One position, as a person who plays should see it."""
         return self.notation(position)
