@@ -11,7 +11,7 @@ from ..model.errors import InputError
 from ..model.events import Snapshot
 from .blobs import checksum
 from .records import StoreError
-from .schema import checkpoint_arrays, checkpoints
+from .schema import checkpoint_arrays, checkpoints, frames
 
 PIECE = 2**24  # SQLite refuses a value of over a gigabyte.
 
@@ -38,7 +38,8 @@ def read(connection: Connection, run_id: int) -> tuple[int, Snapshot]:
     found = connection.execute(select(checkpoints).where(checkpoints.c.run_id == run_id)).first()
     data: dict[str, bytearray] = defaultdict(bytearray)
     pieces = select(checkpoint_arrays).where(checkpoint_arrays.c.run_id == run_id)
-    intact = True
+    at = frames.c.run_id == run_id, frames.c.number == (found.frame if found else -1)
+    intact = connection.scalar(select(frames.c.number).where(*at)) is not None
     for row in connection.execute(pieces.order_by("name", "piece")):
         intact &= checksum(row.data) == row.checksum
         data[row.name] += row.data

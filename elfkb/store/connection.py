@@ -30,6 +30,13 @@ class Damaged(Unusable):
     """The file was a database, and part of it is lost."""
 
 
+class Empty(InputError):
+    """The file has no runs, and perhaps no tables yet."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} has no runs yet. Train one first."
+
+
 def reading_engine(path: Path) -> Engine:
     def connect() -> sqlite3.Connection:
         if not path.is_file():
@@ -192,6 +199,8 @@ def probe(path: Path, create: bool) -> str | None:
     if path.exists() or not create:
         with snapshot(reading_engine(path), path) as connection:
             revision = format_of(connection, path)
+    if revision is None and not create:
+        raise Empty(path)
     if not writable(path.resolve()):
         raise Unusable(f"{path} or its folder is read-only. Work on a copy in another folder.")
     return revision

@@ -30,7 +30,6 @@ class Merged(NamedTuple):
 def rename(kb: Location, old: str, new: str) -> None:
     """Give a run another name. Its forks follow."""
     check_name(new)
-    Store(kb).run(old)
     with closing(Database(kb)) as database, database.transaction() as connection:
         run = _named(connection, old)
         if new != old and new in run_names(connection):
@@ -41,7 +40,6 @@ def rename(kb: Location, old: str, new: str) -> None:
 
 def delete(kb: Location, name: str) -> None:
     """Remove a run, and shrink the file. Its forks keep their own copy of their ancestry."""
-    Store(kb).run(name)
     with closing(Database(kb)) as database:
         with database.transaction() as connection:
             run = idle_run(connection, database.path, name)
@@ -147,9 +145,9 @@ def numbered_name(connection: Connection, stem: str, first: int) -> str:
 
 
 def _named(connection: Connection, name: str) -> Row[Any]:
-    if run := connection.execute(select(runs).where(runs.c.name == name)).first():
-        return run
-    raise unknown("run", name, run_names(connection))
+    if name not in (known := run_names(connection)):
+        raise unknown("run", name, known)
+    return connection.execute(select(runs).where(runs.c.name == name)).one()
 
 
 def run_names(connection: Connection) -> set[str]:

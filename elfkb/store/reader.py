@@ -16,7 +16,7 @@ from ..model.model import ROOT, Model
 from ..model.output import Floats, Output
 from ..model.vocabulary import Vocabulary
 from . import blobs, schema, series
-from .connection import Unusable, format_of, read_json, reading_engine, snapshot
+from .connection import Empty, Unusable, format_of, read_json, reading_engine, snapshot
 from .liveness import is_live
 from .records import (
     BitErrors,
@@ -30,10 +30,6 @@ from .records import (
     Traces,
 )
 from .schema import among, features, frames, metrics, runs
-
-
-class _Empty(InputError):
-    """The file has no runs, and perhaps no tables yet."""
 
 
 class Store:
@@ -54,7 +50,7 @@ class Store:
         with snapshot(self._engine, self.path) as connection:
             revision = format_of(connection, self.path)
             if revision is None:
-                raise self._empty()
+                raise Empty(self.path)
             if revision != schema.FORMATS[-1]:
                 raise Unusable(
                     f"{self.path} has the older format {revision!r}. Any command that writes "
@@ -70,7 +66,7 @@ class Store:
         """Every run, or those of one sweep, oldest first."""
         try:
             return self._runs(*[runs.c.sweep == sweep] * (sweep is not None))
-        except _Empty:
+        except Empty:
             return []
 
     def run(self, name: str | None = None) -> RunRecord:
@@ -81,7 +77,7 @@ class Store:
             if storable and (found := self._runs(latest if name is None else runs.c.name == name)):
                 return found[0]
             if name is None:
-                raise self._empty()
+                raise Empty(self.path)
             raise unknown("run", name, connection.scalars(select(runs.c.name)))
 
     def vocabulary(self, run: RunRecord) -> Vocabulary:
@@ -295,9 +291,6 @@ class Store:
     def _all(self, query: Any) -> Sequence[Row[Any]]:
         with self.reading() as connection:
             return connection.execute(query).all()
-
-    def _empty(self) -> InputError:
-        return _Empty(f"{self.path} has no runs yet. Train one first.")
 
     def _damaged(self, run: RunRecord) -> StoreError:
         return StoreError(f"The run {run.name!r} is damaged or deleted. Run check on {self.path}.")

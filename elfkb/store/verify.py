@@ -55,8 +55,7 @@ def _run_problems(store: Store, connection: Connection, run: RunRecord) -> Itera
             yield from _frame_problems(frames)
             yield from _weight_problems(connection, run, frames, features)
             yield from _vector_problems(connection, run, vocabulary)
-            if checkpoint.read(connection, run.id)[0] >= run.frames:
-                yield "The checkpoint lies beyond the last frame."
+            checkpoint.read(connection, run.id)
     except ElfError as error:
         yield str(error)
     except (LookupError, TypeError, ValueError) as error:

@@ -17,6 +17,11 @@ from .plugins import TaskSource, blaming, label, load_method, task_class, trust
 from .sources import EMBEDDED, check_files, fingerprints, source_of, stored_task
 from .task import Task
 
+_FLATTERED = (
+    "The forked frame may have learned from rows that this run holds out, so its held-out "
+    "score can flatter it. Score it on a separate file with evaluate."
+)
+
 
 def fork(
     kb: Location,
@@ -69,10 +74,7 @@ def fork(
             origin.supply(plugin.rules(), "the task", quietly=True)
         changed = limits.seed != parent.seed or bool(task_options)
         if plugin and _may_have_seen_held_out(plugin, parent, number, changed):
-            origin.notices.append(
-                "The forked frame may have learned from rows that this run holds out, so its "
-                "held-out score can flatter it. Score it on a separate file with evaluate."
-            )
+            origin.notices.append(_FLATTERED)
         plan = Plan(plugin, method, method_options, limits, origin, provenance)
         journal = plan.begin(kb, name)
     with closing(journal):
@@ -104,4 +106,5 @@ def _blank(store: Store, parent: RunRecord, task: Task | None, method: str, seed
 def _may_have_seen_held_out(task: Task, parent: RunRecord, frame: int, changed: bool) -> bool:
     dataset = task.dataset()
     after_last_fit = parent.metrics_frame is not None and frame > parent.metrics_frame
-    return bool(dataset and dataset.held_out and frame and (after_last_fit or changed))
+    seen = after_last_fit or (changed and frame > 0) or _FLATTERED in parent.notices
+    return bool(dataset and dataset.held_out and seen)

@@ -63,7 +63,7 @@ class Journal:
 
     def study(self) -> None:
         self.learner.study()
-        self.rounds += 1
+        self.rounds += not self.learner.stopping()  # Or else it may have been given up.
 
     def _count(self, frame: Frame) -> None:
         check_weights(frame.model)
@@ -94,7 +94,13 @@ class Journal:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.learner.restore(snapshot["learner"])
+        try:
+            self.learner.restore(snapshot["learner"])
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                "This version of elfkb cannot use the run's checkpoint. Resume with the version "
+                "that wrote it, or fork the run."
+            ) from error
         if self.feed:
             self.feed.restore(snapshot["feed"], self.learner.model)
         self.rounds, self.created, self.deleted, self.error, self._curve_marks = snapshot["counts"]

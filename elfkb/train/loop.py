@@ -27,7 +27,8 @@ class Loop:
     def run(self) -> Outcome:
         journal = self.journal
         with Interruption(ctrl_c_only=not journal.writer) as interruption, journal.stopwatch:
-            self._interruption = interruption
+            self._interruption, self._stopped = interruption, False
+            journal.learner.stopping = self._stopping
             try:
                 outcome = self._conclude(self._learn())
             except BaseException as error:
@@ -45,8 +46,8 @@ class Loop:
             raise Stopped(journal.name, interruption.number)
         return outcome
 
-    def _learn(self) -> RunState | None:
-        """Returns the state that the run has earned, or None if it was asked to stop."""
+    def _learn(self) -> RunState:
+        """Returns the state to leave the run in."""
         journal, learner, feed = self.journal, self.journal.learner, self.journal.feed
         assert feed
         step_limit = 2**63 if self.step_limit is None else self.step_limit
@@ -63,32 +64,37 @@ class Loop:
                 self._interruption.expendable = False
                 journal.try_checkpoint()
                 self._interruption.expendable = True
-                if self._interruption.number:
+                if self._stopping():
                     break
             if wanted:
                 feed.teach(learner, min(wanted, step_limit - learner.steps))
             else:
                 journal.study()
             journal.collect()
-        return None
+        return "paused"
 
-    def _conclude(self, state: RunState | None) -> Outcome:
+    def _conclude(self, state: RunState) -> Outcome:
         interruption = self._interruption
         interruption.expendable = False
         self.journal.checkpoint(bit_errors=None)  # Those of the last frame follow.
-        if state is not None:
+        if not self._stopping():
             interruption.expendable = True
-            work = self.journal.tidy()
-            if interruption.number or any(self._told_to_stop(time.monotonic()) for _ in work):
-                state = None
+            for _ in self.journal.tidy():
+                if self._told_to_stop(time.monotonic()):
+                    break
             interruption.expendable = False
-        return self.journal.conclude(state or "paused")
+        return self.journal.conclude("paused" if self._stopped else state)
 
     def _told_to_stop(self, now: float) -> bool:
         if self.progress and now >= self._next_report:
             self._next_report = now + REPORT_INTERVAL
             self.progress(self._report())
-        return bool(self._interruption.number or (self.stop and self.stop()))
+        return self._stopping()
+
+    def _stopping(self) -> bool:
+        if self._interruption.number or (self.stop and self.stop()):
+            self._stopped = True
+        return self._stopped
 
     def _report(self) -> Progress:
         return Progress(

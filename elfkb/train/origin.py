@@ -38,6 +38,10 @@ class Origin:
     notices: list[str] = field(default_factory=list)
     _by_meaning: dict[object, int] = field(default_factory=lambda: {(): ROOT})
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.output, Output):
+            raise InputError(f"An output must be an elfkb.Output, not {self.output!r:.60}.")
+
     def add(self, birth: Birth) -> None:
         self.births.append(birth)
         self._by_meaning[self._meaning(birth.pattern)] = birth.id
