@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..model.events import Frame, Snapshot
 from ..model.model import Model
-from ..model.output import Floats
 from .lessons import Batch, Dataset
 from .options import Options
 
@@ -76,7 +78,7 @@ class Learner(ABC):
         """The present moment as a frame with no events. Changes nothing."""
 
     @abstractmethod
-    def bit_errors(self) -> Floats:
+    def bit_errors(self) -> NDArray[np.floating]:
         """Of the live features; shape (features, bits)."""
 
     @abstractmethod

@@ -38,13 +38,21 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function on first call. `options` go to `numba.njit`."""
 
     def compiled(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+            function
+        )
         # With nowhere to write a cache, Numba raises; compiling each time still works.
         with suppress(RuntimeError):
             dispatcher._cache = _Cache(function)
         return cast(Function, dispatcher)
 
     return compiled if function is None else compiled(function)
+
+
+inner = numba.njit(
+    nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+"""For a function that only kernels call and that allocates nothing: it compiles faster."""
 
 
 @intrinsic

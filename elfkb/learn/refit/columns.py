@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...model.jit import kernel, popcount, trailing_zeros, without_lowest
+from ...model.jit import inner, kernel, popcount, trailing_zeros, without_lowest
 from ...model.output import Floats
 from ...model.variables import States
 from .slots import Ints, Layout, passes, slot_count
@@ -92,7 +92,7 @@ def _digits(layout: Layout, variable: int) -> int:
     return digits
 
 
-@kernel(_nrt=False)
+@inner
 def select(layout: Layout, planes: Ints, test: Ints, passing: Ints, scratch: Ints) -> None:
     """The rows that pass a test: the XOR of `code >= edge` over the edges of its set."""
     variable = test[0] >> 2
@@ -169,7 +169,7 @@ def _gather(covers: Ints, values: Floats, sums: Floats) -> None:
             sums[index, output] = total
 
 
-@kernel(_nrt=False)
+@inner
 def count_ones(bitset: Ints) -> int:
     total = 0
     for word in range(len(bitset)):

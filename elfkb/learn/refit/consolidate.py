@@ -57,7 +57,9 @@ def consolidate(sample: Sample, fit: Fit, outside: set[bytes]) -> Change | None:
         "fewer or shorter rules give the same scores",
         Parents.of(fit),
         edits[born - len(fit), 0],
-        replaced=tuple(tuple(fit.ids[p] for p in replaced[b] if 0 < p < len(fit)) for b in born),
+        replaced=tuple(
+            tuple(fit.ids[p] for p in replaced[b] if 0 < p < len(fit)) for b in born.tolist()
+        ),
     )
 
 

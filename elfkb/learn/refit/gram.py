@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.jit import kernel, popcount
+from ...model.jit import inner, kernel, popcount
 from ...model.output import Floats
 from .columns import Columns
 from .losses import Slopes
@@ -77,7 +77,7 @@ class Gram:
         return squares, hashes
 
 
-@kernel(_nrt=False)
+@inner
 def product(vectors: Ints, levels: Ints, one: int, other: int) -> int:
     total = 0
     left, right = vectors[one, 0], vectors[other, 0]

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from ...model.jit import kernel, trailing_zeros, without_lowest
+from ...model.jit import inner, kernel, trailing_zeros, without_lowest
 from ...model.output import Floats
 from ...model.variables import States
 from ...model.vocabulary import Bits
@@ -61,11 +61,10 @@ def accumulate(
                     _add_pair(bins, offsets[variable] + states[row, variable], first, second)
 
 
-@kernel(_nrt=False)
+@inner
 def copy_into(source: Floats, target: Floats, scale: float) -> None:
-    origin, flat = source.reshape(-1), target.reshape(-1)
-    for index in range(len(flat)):
-        flat[index] = scale * origin[index]
+    for index in range(target.size):
+        target.flat[index] = scale * source.flat[index]
 
 
 @kernel

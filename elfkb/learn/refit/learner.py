@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from ...model.events import Frame, Snapshot
 from ...model.model import Model
-from ...model.output import Floats
 from ..learner import Learner
 from ..lessons import Batch, Dataset
 from .options import RefitOptions
@@ -47,7 +47,7 @@ class Refit(Learner):
         self._schedule = (
             Table(self._bench, options, dataset, seed) if dataset else Stream(self._bench, options)
         )
-        self._bit_errors: tuple[Model, int, Floats] | None = None
+        self._bit_errors: tuple[Model, int, NDArray[np.floating]] | None = None
 
     @property
     def model(self) -> Model:
@@ -79,10 +79,10 @@ class Refit(Learner):
         warps = self._bench.warps(range(len(self.model.ids)), self.bit_errors())
         return replace(self._bench.frame(note), warps=warps)
 
-    def bit_errors(self) -> Floats:
+    def bit_errors(self) -> NDArray[np.floating]:
         moment = self.model, self._bench.clock.rounds
         if self._bit_errors is None or self._bit_errors[:2] != moment:
-            errors = np.zeros((len(self.model.ids), self.model.vocabulary.bit_count))
+            errors = np.zeros((len(self.model.ids), self.model.vocabulary.bit_count), np.float32)
             if self._bench.clock.rounds and (sample := self._schedule.sample()):
                 with _one_blas_thread():
                     errors = self._bench.bit_errors(sample)

@@ -101,7 +101,11 @@ class Logistic(_Pointwise):
         self.stretch = 2.0 if squash else 1.0
         if squash:
             self.targets = np.clip((self.targets + 1) / 2, 0.0, 1.0)
-        self.calibrated = not squash and not (self.targets % 1).any()
+        soft = (self.targets > 0) & (self.targets < 1)
+        self.calibrated = not squash and not soft.any()
+        # Less the targets' own entropy, the loss of an exact fit is 0.
+        shares = np.array([self.targets[soft], 1 - self.targets[soft]])
+        self.entropy = -float((self.weights[soft] * shares * np.log(shares)).sum())
 
     def baseline(self, outputs: int) -> Floats:
         share = (self._mean() * self.rows + 0.5) / (self.rows + 1)
@@ -112,7 +116,7 @@ class Logistic(_Pointwise):
         losses = np.empty(-(-self.rows // _BLOCK))
         given = scores[0], self.stretch, self.targets, self.weights, errors[0], curvatures, losses
         self.threads.split(len(losses), 15 * _BLOCK, lambda p: _logistic(*given, p.start, p.stop))
-        return Slopes(float(losses.sum()), errors, curvatures)
+        return Slopes(max(float(losses.sum()) - self.entropy, 0.0), errors, curvatures)
 
     def misses(self, scores: Floats) -> Floats:
         chances = 0.5 + 0.5 * np.tanh(0.5 * self.stretch * scores[0])

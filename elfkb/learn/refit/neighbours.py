@@ -27,7 +27,9 @@ def _toggled(layout: Layout, tests: Ints) -> Ints:
     """Each set without one of its listed values or, if there are few, with one more."""
     variables = tests[:, 2] >> 2
     sizes = np.diff(layout.offsets)[variables] * (layout.ordered[variables] == 0)
-    which, codes = np.nonzero(np.arange(256) < np.where(sizes > 2, sizes, 0)[:, None])
+    which, codes = np.nonzero(
+        np.arange(256) < np.where(sizes - layout.open[variables] > 2, sizes, 0)[:, None]
+    )
     passing = (tests[which, 3 + (codes >> 6)] >> (codes & 63)) & 1 == 1
     few_pass = 2 * np.bincount(which, passing, len(tests)) <= sizes
     useful = (passing == few_pass[which]) | (sizes[which] <= 5)

@@ -33,6 +33,7 @@ class RefitOptions(Options):
         help="The most new lessons between rounds; a quarter of the window if not given.",
         low=1,
     )
+    least_steps: int = option(8, help="The fewest new lessons between rounds.", low=1)
     patience: int = option(
         6, help="Stop after this many checks without progress; 0 never stops a stream.", low=0
     )

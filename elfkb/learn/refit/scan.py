@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.jit import kernel
+from ...model.jit import inner, kernel
 from ...model.output import Floats
 from ...model.variables import States
 from .columns import select
@@ -118,7 +118,9 @@ def _scan(
             if slots > 1:
                 _failing_only(passing, slots, slot, present, rows)
                 accumulate(layout.offsets, states, values, rows, 1.0, wider)
-                at = _splits(layout, wider, prices, curvature, _WIDER_SPLITS, scratch, found, at)
+                at = _splits(
+                    layout, wider, prices, curvature, np.int64(_WIDER_SPLITS), scratch, found, at
+                )
             for word in range(5):
                 test[word] = rule[slot, word]
             invert(layout, test)
@@ -148,7 +150,7 @@ def _failing_only(passing: Ints, slots: int, failed: int, present: Ints, rows: I
             rows[word] &= passing[slot, word] ^ flip
 
 
-@kernel(_nrt=False)
+@inner
 def _splits(
     layout: Layout,
     histogram: Floats,
@@ -192,7 +194,7 @@ def _splits(
     return at + 2 * most
 
 
-@kernel(_nrt=False)
+@inner
 def _record(
     layout: Layout, histogram: Floats, test: Ints, ridge: float, found: _Found, at: int
 ) -> float:

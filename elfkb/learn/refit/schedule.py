@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...model.events import Snapshot
 from .losses import Slopes
 from .options import DEFAULT_FEATURES, RefitOptions
 from .pricing import Noise, Prices, noise_of, prices_for
 from .sample import Sample
-from .search import Plan, rotation
+from .search import Plan, Round, rotation
 from .workbench import Workbench
 
 _GROWTH, _FEWEST_BIRTHS = 0.4, 6
@@ -54,11 +55,13 @@ class Schedule(ABC):
         prices = self.prices(sample, strict=strict)
         return Plan(prices, min(most, size + births), moves, 0.05 * self.noise.variance)
 
-    def strict_round(self, sample: Sample, judge: Sample | None = None) -> None:
-        """A round whose own lessons say how much noise is left."""
-        gain = self.bench.round(sample, self.plan(sample, self.limit, strict=True), judge)
-        self.count_round(gain > self.noise.variance)
+    def strict_round(self, sample: Sample, judge: Sample | None = None, drops: int = 0) -> Round:
+        """A round whose own lessons say how much noise is left, with `drops` more moves."""
+        plan = self.plan(sample, self.limit, strict=True)
+        result = self.bench.round(sample, replace(plan, moves=plan.moves + drops), judge)
+        self.count_round(result.gain > self.noise.variance)
         self.noise = self.own_noise(sample, self.bench.slopes(sample))
+        return result
 
     def own_noise(self, sample: Sample, slopes: Slopes) -> Noise:
         """The noise in lessons that were fitted, allowing for what the features absorbed."""

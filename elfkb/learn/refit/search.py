@@ -12,7 +12,7 @@ from .sample import Sample
 from .scan import Proposals, propose
 from .slots import Ints, lengths_of
 from .solver import Solution, descend, downhill, evaluate
-from .stepwise import Tableau, improve, tableau
+from .stepwise import Tableau, improve, tableau, weakest
 
 _DAMPING = 1e-10
 """Of the total curvature: keeps the equations solvable when features are dependent."""
@@ -37,6 +37,7 @@ class Round:
     change: Change
     spares: Parents
     gain: float  # how far the objective fell
+    weakest: float  # the least that any feature saves, as a multiple of its price
 
 
 def place(sample: Sample, fit: Fit, ridge: float) -> tuple[Ints, Solution]:
@@ -55,7 +56,8 @@ def solve(sample: Sample, fit: Fit, ridge: float, tolerance: float) -> Fit:
     for _ in range(8):
         gram, before = Gram.of(sample, solution.slopes), solution.objective
         products = gram.between(gram.vectors(fit.rules), len(fit))
-        inverse = np.linalg.inv(products + np.diag(_ridges(len(fit), ridge, solution)))
+        curvature = products + np.diag(_ridges(len(fit), ridge, solution))
+        inverse = np.asarray(np.linalg.inv(curvature), np.float64)
         solution = descend(sample, covers, solution, inverse, ridge, 6, tolerance)
         if sample.loss.quadratic or before - solution.objective <= 100 * tolerance:
             break
@@ -71,7 +73,7 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     values, whole, histograms = sample.histograms(start.slopes, parent_covers)
     weights = np.zeros((len(parents), fit.weights.shape[1]))
     weights[: len(scanned)] = fit.weights[scanned]
-    count = 100 + 4 * plan.moves
+    count = 100 + 4 * min(plan.moves, len(fit) * 2 // 3 + 12)
     proposals = propose(
         sample, values, whole, parents.rules, histograms, weights, plan.prices, count
     )
@@ -114,7 +116,8 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     change = Change(
         chosen_fit, "it no longer paid for its place", parents, pool.parents[born - live], scan
     )
-    return Round(change, scouts.joined(dead, older).take(slice(_SPARES)), gain)
+    spares = scouts.joined(dead, older).take(slice(_SPARES))
+    return Round(change, spares, gain, weakest(table, pool.costs))
 
 
 def rotation(size: int) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.jit import kernel, popcount
+from ...model.jit import inner, kernel, popcount
 from ...model.output import Floats
 from ...model.variables import Categories, Numbers
 from ...model.vocabulary import Pattern, Vocabulary
@@ -82,7 +82,7 @@ def toggle(test: Ints, code: int) -> None:
     test[1 + (code >> 6)] ^= 1 << (code & 63)
 
 
-@kernel(_nrt=False)
+@inner
 def set_range(test: Ints, key: int, start: int, stop: int) -> None:
     """Make `test` pass the codes from `start` up to, but not including, `stop`."""
     test[0] = key
@@ -97,6 +97,8 @@ def invert(layout: Layout, test: Ints) -> None:
     variable, kind = test[0] >> 2, test[0] & 3
     size = layout.offsets[variable + 1] - layout.offsets[variable]
     stop = size if kind == AMONG else layout.ordered[variable]
+    if size == 3 and layout.open[variable]:
+        stop = 2  # of two values, the opposite of `= no` is `= yes`
     for word in range(4):
         high = min(max(stop - 64 * word, 0), 64)
         test[1 + word] ^= -1 if high == 64 else ~(-1 << high)
@@ -104,7 +106,7 @@ def invert(layout: Layout, test: Ints) -> None:
         test[0] ^= 1
 
 
-@kernel(_nrt=False)
+@inner
 def slot_count(rule: Ints) -> int:
     count = 0
     while rule[count, 0] >= 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...model.jit import kernel
+from ...model.jit import inner, kernel
 from ...model.output import Floats
 from .slots import AMONG, AT_MOST, VALUE_LENGTH, Ints, Layout, passes, set_range, toggle
 
@@ -10,7 +10,7 @@ _EMPTY = 1e-11
 """The share of a variable's curvature below which a bin holds only rounding."""
 
 
-@kernel(_nrt=False)
+@inner
 def best_split(
     layout: Layout,
     histogram: Floats,
@@ -117,7 +117,7 @@ def _sort_by_error(
         keys[hole], codes[hole] = key, code
 
 
-@kernel(_nrt=False)
+@inner
 def best_shift(
     layout: Layout, histogram: Floats, weights: Floats, length_cost: float, test: Ints
 ) -> float:
@@ -129,7 +129,7 @@ def best_shift(
     start, ordered = layout.offsets[variable], layout.ordered[variable]
     size = layout.offsets[variable + 1] - start
     if kind == AMONG:
-        if ordered or size == 2:
+        if ordered or size - layout.open[variable] <= 2:
             return -np.inf
         passing = 0
         for code in range(size):
@@ -160,7 +160,7 @@ def best_shift(
     return most
 
 
-@kernel(_nrt=False)
+@inner
 def _toggle_saving(histogram: Floats, weights: Floats, code: int, covered: int) -> float:
     saving = 0.0
     for output in range(len(weights)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.jit import kernel
+from ...model.jit import inner, kernel
 from ...model.output import Floats
 from .gram import product
 from .slots import Ints
@@ -53,6 +53,13 @@ def tableau(
         np.array([live]), np.arange(places), solved, inverse, projections, remainders, slopes,
         np.zeros(pool), is_open,
     )  # fmt: skip
+
+
+def weakest(table: Tableau, costs: Floats) -> float:
+    """The least that any chosen feature saves, as a multiple of its cost."""
+    chosen = slice(1, table.size[0])
+    savings = 0.5 * (table.weights[:, chosen] ** 2).sum(axis=0) / table.inverse.diagonal()[chosen]
+    return float((savings / np.maximum(costs[table.chosen[chosen]], 1e-290)).min(initial=np.inf))
 
 
 @kernel
@@ -100,7 +107,7 @@ def improve(
         made += 1
 
 
-@kernel(_nrt=False)
+@inner
 def _best_addition(
     table: Tableau, floor: float, costs: Floats, steps: Floats, reciprocals: Floats, gains: Floats
 ) -> int:
@@ -121,7 +128,7 @@ def _best_addition(
     return best
 
 
-@kernel(_nrt=False)
+@inner
 def _cheapest(table: Tableau, costs: Floats) -> tuple[int, float]:
     """The place whose feature is best dropped, and what that gains."""
     best, gain = 0, -np.inf
@@ -135,7 +142,7 @@ def _cheapest(table: Tableau, costs: Floats) -> tuple[int, float]:
     return best, gain
 
 
-@kernel(_nrt=False)
+@inner
 def _best_exchange(
     table: Tableau,
     costs: Floats,
@@ -158,7 +165,7 @@ def _best_exchange(
                 squares[rule] = so_far + (weight - projection[rule] * step[rule]) ** 2
         for rule in range(len(best)):
             loss = 0.5 * squares[rule] / (variance + projection[rule] ** 2 * reciprocals[rule])
-            best[rule] = cost - loss if cost - loss > best[rule] else best[rule]
+            best[rule] = np.fmax(best[rule], cost - loss)
     winner = 0
     for rule in range(len(best)):
         if adding[rule] + best[rule] > adding[winner] + best[winner]:
@@ -172,7 +179,7 @@ def _subtract(row: Floats, factor: float, other: Floats, count: int) -> None:
         row[index] -= factor * other[index]
 
 
-@kernel(_nrt=False)
+@inner
 def _add(table: Tableau, rule: int, vectors: Ints, levels: Ints, unit: float, row: Floats) -> None:
     size, pool, remainder = table.size[0], len(row), table.remainders[rule]
     new, inverse = table.projections[size], table.inverse[size]
@@ -200,7 +207,7 @@ def _add(table: Tableau, rule: int, vectors: Ints, levels: Ints, unit: float, ro
     table.size[0] += 1
 
 
-@kernel(_nrt=False)
+@inner
 def _drop(table: Tableau, place: int) -> None:
     size, pool = table.size[0], len(table.open)
     old, inverse = table.projections[place], table.inverse[place]

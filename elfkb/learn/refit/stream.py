@@ -13,7 +13,6 @@ from .schedule import Schedule
 from .window import Window
 from .workbench import Workbench
 
-_FIRST_INTAKE = 8
 _CONVINCING = 2_000
 """Lessons that must come in before the stream can be called exact, or stale."""
 _PROGRESS = 0.002
@@ -24,7 +23,7 @@ _ROWS_PER_INTAKE, _ROWS_TO_FINISH = 400_000, 4_000_000
 
 @dataclass
 class _State:
-    due: int = _FIRST_INTAKE
+    due: int
     rounds_left: int = 0
     exact_lessons: int = 0
     stale_intakes: int = 0
@@ -35,7 +34,7 @@ class _State:
 class Stream(Schedule):
     def __init__(self, bench: Workbench, options: RefitOptions) -> None:
         super().__init__(bench, options)
-        self.state, self.window, self.fresh = _State(), Window(), Window()
+        self.state, self.window, self.fresh = _State(options.least_steps), Window(), Window()
         self.anchor = bench.fit  # the last fit that made progress
         self._sample: Sample | None = None
 
@@ -63,7 +62,7 @@ class Stream(Schedule):
     def study(self) -> None:
         state, clock = self.state, self.bench.clock
         if not state.rounds_left:
-            self._take_in(_ROWS_PER_INTAKE, 12)
+            self._take_in(_ROWS_PER_INTAKE, 3 if state.bootstrapped else 12)
         before = self.bench.fit.ids
         self._round()
         if self.bench.fit.ids.tolist() != before.tolist():
@@ -99,8 +98,8 @@ class Stream(Schedule):
         self.noise = self.own_noise(sample, self.bench.slopes(sample))
         state.rounds_left = min(max(rows // len(sample.states), 1), most_rounds)
         self.idle_rounds = 0
-        gap = max(steps // (8 if state.bootstrapped else 2), _FIRST_INTAKE)
-        state.due = steps + min(gap, self.options.round_steps or size // 4)
+        gap = min(steps // (8 if state.bootstrapped else 2), self.options.round_steps or size // 4)
+        state.due = steps + max(gap, self.options.least_steps)
 
     def _test(self, fresh: Sample) -> None:
         state, slopes = self.state, self.bench.measure(fresh)

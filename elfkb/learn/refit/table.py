@@ -1,51 +1,59 @@
-"""The schedule for a dataset: grow while set-aside lessons improve, then polish on all."""
+"""The schedule for a dataset.
+
+probe    At strict prices, is there anything but noise? A tiny table gets no further.
+explore  Grow at lenient prices, past a small limit, since pruning beats greedy growth.
+fit      Within the limit, until the set-aside lessons stop improving.
+distil   Try strict prices on the result, in case a few rules are the whole truth.
+polish   Bring in the set-aside lessons, and keep the size.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from ...model.events import Snapshot
 from ...model.output import Floats
-from ..lessons import Batch, Dataset, Indexes, joined
+from ..lessons import Batch, Dataset, joined
 from .fit import Fit
 from .losses import Slopes
 from .options import RefitOptions
+from .partition import Partition
 from .pricing import noise_of
 from .sample import Sample
 from .schedule import Schedule
 from .search import place
 from .workbench import Workbench
 
-_SET_ASIDE = 0.15
-_FEWEST_TO_SPLIT = 60
-_MOST_SEARCHED = 200_000
-"""More lessons than this barely change which features are found. Weights are fitted to all."""
-_MOST_ROUNDS, _POLISH_ROUNDS = 200, 2
+_MOST_ROUNDS, _DISTIL_ROUNDS, _POLISH_ROUNDS = 200, 8, 2
+_EXPLORED, _PRUNED_TO = 48, 0.7
+"""The size that exploring may reach, and the share of it that each round then keeps."""
 _PROGRESS, _GAIN = 0.001, 0.01
 """The shares by which a round must lower the set-aside loss, and the fitted loss, to count."""
 _DOUBTS = 2.0
 """A later model is kept unless it is worse than the best by this many standard errors."""
+_CLEAR = 2.5
+"""If even its weakest rule earns this many times its price, a short model is likely true."""
+
+Stage = Literal["start", "probe", "explore", "fit", "distil", "polish", "done"]
 
 
 @dataclass
 class _State:
-    stage: Literal["start", "probe", "grow", "polish", "done"] = "start"
+    stage: Stage = "start"
+    strict: bool = True
     best_loss: float | None = None
     stale_rounds: int = 0
     rounds_left: int = _MOST_ROUNDS
 
 
 class Table(Schedule):
-    """Probing at strict prices tells signal from noise, and is all that a tiny table gets."""
-
     def __init__(self, bench: Workbench, options: RefitOptions, data: Dataset, seed: int) -> None:
         super().__init__(bench, options)
-        self.dataset, self.seed = data, seed
+        self.parts = Partition(data.lessons, data.clusters, seed, bench.sample)
+        self.awaits_last_fit = data.held_out is not None
         self.state, self.best, self.kept = _State(), bench.fit, bench.fit
-        self._all_lessons = data.lessons
         bench.clock.steps = len(data.lessons)
 
     @property
@@ -53,32 +61,38 @@ class Table(Schedule):
         return self.state.stage == "done"
 
     def sample(self) -> Sample:
-        early = self.state.stage in ("start", "probe", "grow")
-        return self._split[0] if early and self._split else self._searched
+        return self.parts.searched if self.state.stage in ("polish", "done") else self.parts.fitted
 
     def study(self) -> None:
         state = self.state
         if state.stage == "start":
             self._start()
-        {"probe": self._probe, "grow": self._grow, "polish": self._polish}[state.stage]()
+        stage = state.stage
+        rounds = {"probe": self._probe, "distil": self._distil, "polish": self._polish}
+        rounds.get(stage, self._grow)()
+        if state.stage != stage:
+            return
         state.rounds_left -= 1
         stale = 0 < self.options.patience <= state.stale_rounds
-        if state.stage == "polish":
+        if stage == "polish":
             state.stage = "polish" if state.rounds_left else "done"
-        elif stale or self.settled or not state.rounds_left:
+        elif stale or self.settled or state.rounds_left <= 0:
             self._end_growth()
 
     def finish(self) -> Iterator[None]:
         if self.state.stage == "start":
             self._start()
-        if self.state.stage in ("probe", "grow"):
+        if self.state.stage in ("probe", "explore", "fit"):
             self._end_growth()
-        yield from self._complete(consolidated=self.dataset.held_out is None)
+        self.state.stage = "done" if self.done else "polish"
+        if self.bench.size > self.limit:
+            self._polish()
+        yield from self._complete(consolidated=not self.awaits_last_fit)
 
     def last_fit(self, held_out: Batch) -> Iterator[None]:
-        self._all_lessons = joined([self.dataset.lessons, held_out])
-        self.bench.clock.steps = len(self._all_lessons)
-        del self._searched
+        lessons = joined([self.parts.lessons, held_out])
+        self.parts = Partition(lessons, None, self.parts.seed, self.bench.sample)
+        self.bench.clock.steps = len(lessons)
         self._polish()
         yield
         yield from self._complete(consolidated=True)
@@ -92,81 +106,86 @@ class Table(Schedule):
         self.state = _State(**snapshot["table"])
         self.best, self.kept = Fit.restored(snapshot, "best"), Fit.restored(snapshot, "kept")
 
-    @cached_property
-    def _split(self) -> tuple[Sample, Sample] | None:
-        """The lessons to fit and those to judge by, unless there are too few."""
-        lessons, clusters = self.dataset.lessons, self.dataset.clusters
-        units = np.arange(len(lessons))
-        if clusters is not None:
-            units = np.unique(clusters, return_inverse=True)[1]
-        count = int(units.max()) + 1
-        if len(lessons) < _FEWEST_TO_SPLIT or count < 4:
-            return None
-        aside = np.random.default_rng(self.seed).permutation(count)[units] < _SET_ASIDE * count
-        return self._sample_of(np.flatnonzero(~aside)), self._sample_of(np.flatnonzero(aside))
-
-    @cached_property
-    def _searched(self) -> Sample:
-        return self._sample_of(np.arange(len(self._all_lessons)))
-
-    def _sample_of(self, lessons: Indexes) -> Sample:
-        if len(lessons) > _MOST_SEARCHED:
-            rng = np.random.default_rng(self.seed)
-            lessons = np.sort(rng.choice(lessons, _MOST_SEARCHED, replace=False))
-        return self.bench.sample([self._all_lessons.take(lessons)])
-
     def _start(self) -> None:
-        self.bench.centre(self.sample())
-        self.noise = self.own_noise(self.sample(), self.bench.measure(self.sample()))
+        self.bench.centre(self.parts.fitted)
+        self.noise = self.own_noise(self.parts.fitted, self.bench.measure(self.parts.fitted))
         self.kept, self.state.stage = self.bench.fit, "probe"
 
     def _probe(self) -> None:
-        self.strict_round(self.sample(), self._split[1] if self._split else self.sample())
+        self.strict_round(self.parts.fitted, self.parts.judge)
         self.kept = self.bench.fit
-        if self._split and self.bench.size:
-            self.state.stage = "grow"
-            self._judge(self._split[1])
+        if self.parts.splits and self.bench.size:
+            self.state.stage = "explore" if self.limit < _EXPLORED else "fit"
+            self.state.strict = False
+            self._judge()
 
     def _grow(self) -> None:
-        assert self._split is not None
-        fitted, judge = self._split
-        gain = self.bench.round(fitted, self.plan(fitted, self.limit, strict=False), judge)
+        state, fitted, size = self.state, self.parts.fitted, self.bench.size
+        room = _EXPLORED if state.stage == "explore" else int(_PRUNED_TO * size)
+        plan = self.plan(fitted, max(self.limit, room), strict=False)
+        gain = self.bench.round(fitted, plan, self.parts.judge).gain
         loss = self.noise.share * fitted.unexplained.loss
         self.count_round(gain > max(_GAIN * loss, 0.5 * self.noise.variance))
-        self._judge(judge)
+        before = state.best_loss
+        self._judge()
+        if self.bench.size <= self.limit:
+            return
+        self.kept = self.bench.fit
+        slowing = self.bench.size >= _EXPLORED and (state.best_loss or 0) > 0.9 * (before or 0)
+        if state.stage == "fit" or slowing or self.idle_rounds or state.stale_rounds > 1:
+            state.stage, state.best_loss, state.stale_rounds, self.idle_rounds = "fit", None, 0, 0
 
-    def _judge(self, judge: Sample) -> None:
-        state, now = self.state, place(judge, self.bench.fit, 0.0)[1]
+    def _judge(self) -> None:
+        state, judge = self.state, self.parts.judge
+        now = place(judge, self.bench.fit, 0.0)[1]
         loss, best = now.slopes.loss, np.inf if state.best_loss is None else state.best_loss
         state.stale_rounds = 0 if loss < (1 - _PROGRESS) * best else state.stale_rounds + 1
         if loss < best:
             state.best_loss, self.best, self.kept = loss, self.bench.fit, self.bench.fit
             self.noise = noise_of(judge, _unshrunk(judge, now.scores, now.slopes))
-            return
-        change = now.scores - place(judge, self.best, 0.0)[1].scores
-        doubt = np.sqrt(self.noise.variance * (change**2 @ now.slopes.curvatures).sum())
-        if loss - best <= _DOUBTS * doubt:
+        elif self._within(self.best, _DOUBTS):
             self.kept = self.bench.fit
+
+    def _within(self, rival: Fit, doubts: float) -> bool:
+        """Whether the present fit is worse than `rival` by at most so many standard errors."""
+        other, own = (place(self.parts.judge, each, 0.0)[1] for each in (rival, self.bench.fit))
+        change = ((own.scores - other.scores) ** 2 @ own.slopes.curvatures).sum()
+        return own.slopes.loss - other.slopes.loss <= doubts * np.sqrt(self.noise.variance * change)
 
     def _end_growth(self) -> None:
         self.bench.go_back(self.kept, "the set-aside lessons were predicted better without it")
-        self.state.stage, self.state.rounds_left = "polish", _POLISH_ROUNDS
+        self.state.stage = "polish" if self.state.strict else "distil"
+        self.state.rounds_left = _POLISH_ROUNDS
+
+    def _distil(self) -> None:
+        before = self.noise, self.idle_rounds
+        try:
+            self.state.strict = self.bench.attempt(self._strict_does_as_well)
+        finally:
+            if not self.state.strict:
+                self.noise, self.idle_rounds = before
+        self.state.stage = "polish"
+
+    def _strict_does_as_well(self) -> bool:
+        grown, self.idle_rounds = self.bench.fit, 0
+        for _ in range(_DISTIL_ROUNDS):
+            result = self.strict_round(self.parts.fitted, self.parts.judge, self.bench.size)
+            # Where strict prices prune little, the rules are strong and nothing is to be gained.
+            if self.bench.size > min(_EXPLORED, 0.7 * self.limit) or not self._within(grown, 4.0):
+                return False
+            if self.idle_rounds:
+                break
+        return self._within(grown, _DOUBTS if result.weakest > _CLEAR else -0.5)
 
     def _polish(self) -> None:
-        most = min(self.bench.size, self.limit)
-        self.bench.round(self._searched, self.plan(self._searched, most, strict=self._strict))
+        sample, most = self.parts.searched, min(self.bench.size, self.limit)
+        self.bench.round(sample, self.plan(sample, most, strict=self.state.strict))
 
     def _complete(self, consolidated: bool) -> Iterator[None]:
-        sample = self._searched
-        if sample.lessons < len(self._all_lessons):
-            sample = self.bench.sample([self._all_lessons])
-        self.bench.solve(sample, self.prices(sample, strict=self._strict))
+        sample = self.parts.whole()
+        self.bench.solve(sample, self.prices(sample, strict=self.state.strict))
         if consolidated:
             yield from self.bench.consolidate(sample)
-
-    @property
-    def _strict(self) -> bool:
-        return self.state.best_loss is None
 
 
 def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> Slopes:

@@ -16,7 +16,7 @@ from .ledger import Ledger
 from .losses import Slopes
 from .pricing import Prices
 from .sample import Sample
-from .search import Plan, place, search, solve
+from .search import Plan, Round, place, search, solve
 from .slots import layout_of, to_rules
 from .threads import Threads
 
@@ -71,8 +71,8 @@ class Workbench:
             weights[0] = sample.baseline
             self.reweigh(replace(self.fit, weights=weights))
 
-    def round(self, sample: Sample, plan: Plan, judge: Sample | None = None) -> float:
-        """Search once, and return the gain. The frame's error is measured on `judge`."""
+    def round(self, sample: Sample, plan: Plan, judge: Sample | None = None) -> Round:
+        """Search once. The frame's error is measured on `judge`."""
         with self.threads.abandoning(self.stopping):
             result = search(sample, self.fit, self.spares, plan)
         self.clock.rounds += 1
@@ -80,7 +80,23 @@ class Workbench:
         if judge:
             self.measure(judge, result.change.fit)
         self._apply(result.change)
-        return result.gain
+        return result
+
+    def attempt(self, changes: Callable[[], bool]) -> bool:
+        """Make changes, which leave no trace unless they return True."""
+        before, emit, kept = self.snapshot(), self.emit, False
+        frames: list[Frame] = []
+        self.emit = frames.append
+        try:
+            kept = changes()
+        finally:
+            self.emit = emit
+            if not kept:
+                self.restore(before)
+                frames.clear()
+        for frame in frames:
+            emit(frame)
+        return kept
 
     def solve(self, sample: Sample, prices: Prices) -> None:
         self.reweigh(solve(sample, self.fit, prices.ridge, 1e-3 * prices.length))
@@ -114,7 +130,7 @@ class Workbench:
             for chunk in np.array_split(covers, chunks)
         ])  # fmt: skip
 
-    def warps(self, places: Sequence[int], bit_errors: NDArray[np.float32]) -> Floats:
+    def warps(self, places: Sequence[int], bit_errors: NDArray[np.floating]) -> Floats:
         """The spread of some live features' bit errors over their `#` positions."""
         patterns = [self.ledger.model.patterns[place] for place in places]
         owners = np.repeat(np.arange(len(patterns)), [len(pattern) for pattern in patterns])
