@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _WARM = ("", "black on color(194)", "black on color(120)", "bold black on color(40)")
 _COLD = ("", "black on color(224)", "black on color(217)", "bold black on color(203)")
-_STRIP = 24
-"""The most bits of one variable that a heat map spells out."""
+_STRIP = 8
+"""The most values of one variable in a heat map."""
 
 
 def state_board(vocabulary: "Vocabulary", state: "States") -> RenderableType | None:
@@ -48,15 +48,15 @@ def board(grid: "Grid | None", heat: bool = False) -> RenderableType | None:
 def _square(cell: "Cell | None", heat: bool) -> tuple[str, str]:
     if cell is None:
         return "", ""
-    mark = render.visible(cell.text)
+    mark = render.visible(cell.text).strip(" .·")
     if heat:
         level = _level(cell.heat or 0)
-        return (mark + _signs(level), _shade(level)) if level else (mark or "·", "dim")
-    if cell.heat:
-        return (
-            f"[{mark}]" if mark.strip(" .·") and not cell.detail else mark.strip(".· ") or "■"
-        ), "reverse"
-    return (mark, "bold") if mark.strip(" .·") else ("·", "dim")
+        return f"{mark or '·'}{_signs(level):<3}", _shade(level) or "dim"
+    if not cell.heat:
+        return (mark, "bold") if mark else ("·", "dim")
+    if cell.detail:  # What a feature demands of this square.
+        return mark or "□", "reverse"
+    return f"[{mark}]" if mark else "■", "reverse"
 
 
 def _level(heat: float) -> int:
@@ -72,25 +72,26 @@ def _shade(level: int) -> str:
 
 
 def heat_map(bits: "Sequence[BitError]", most: int) -> RenderableType:
-    """A line for each of the `most` variables with the largest errors, and a mark per bit."""
+    """A line for each of the `most` variables with the largest errors."""
     groups: dict[str, list[BitError]] = {}
     for bit in bits:
         groups.setdefault(bit.variable, []).append(bit)
     by_heat = sorted(groups, key=lambda name: -max(abs(bit.heat) for bit in groups[name]))
     shown = set(by_heat[:most])
-    rows = [(render.text(name), _strip(own)) for name, own in groups.items() if name in shown]
+    rows = [(render.heading(name), _strip(own)) for name, own in groups.items() if name in shown]
     hidden = len(groups) - len(shown)
     more = [render.hint(f"and {render.counted(hidden, 'cooler variable')}")] if hidden else []
     return Group(Columns(rows), *more)
 
 
 def _strip(bits: "list[BitError]") -> Text:
+    """The variable's values or, if it has many, the hottest of each stretch of them."""
     size = -(-len(bits) // _STRIP)
     parts = [bits[start : start + size] for start in range(0, len(bits), size)]
-    return Text.assemble(*(_mark(max(part, key=lambda bit: abs(bit.heat))) for part in parts))
+    hottest = (max(part, key=lambda bit: abs(bit.heat)) for part in parts)
+    return render.listed(map(_chip, hottest), "  ")
 
 
-def _mark(bit: "BitError") -> tuple[str, str]:
-    if level := _level(bit.heat):
-        return f"{'+' if level > 0 else '-'}{abs(level)}", _shade(level)
-    return " 0" if bit.fixed else " ·", "dim"
+def _chip(bit: "BitError") -> Text:
+    label, level = bit.value.replace("> ", ">"), _level(bit.heat)
+    return render.text(f"{label} {_signs(level)}", _shade(level)) if level else render.hint(label)

@@ -17,7 +17,11 @@ GAP = 2
 NARROWEST = 14
 """No column is wrapped to less than this; records that still don't fit are listed downward."""
 
-_JOINT = re.compile(r"(?<= )(?=and )|(?<=, )")
+_JOINT = re.compile(r"(?<= )(?=and )|(?<=, )|(?<=  )(?=\S)")
+
+
+class Clauses(Text):
+    """A rule or a list, which is wrapped between its clauses."""
 
 
 class Branch(NamedTuple):
@@ -88,7 +92,8 @@ class Columns:
 
 def _lines(console: Console, cell: Cell, width: int) -> list[Text]:
     if isinstance(cell, Branch):
-        lines = _lines(console, cell.text, max(width - len(cell.first), NARROWEST // 2))
+        guide = cell.first if cell.cell_len <= width else cell.rest
+        lines = _lines(console, cell.text, max(width - len(guide), NARROWEST // 2))
         return [
             Text.assemble((cell.rest if number else cell.first, "dim"), line)
             for number, line in enumerate(lines)
@@ -96,7 +101,7 @@ def _lines(console: Console, cell: Cell, width: int) -> list[Text]:
     if cell.cell_len <= width:
         return [cell]
     lines = []
-    for part in cell.divide(_breaks(cell.plain, width)):
+    for part in cell.divide(_breaks(cell.plain, width) if isinstance(cell, Clauses) else ()):
         part.rstrip()
         lines += [part] if part.cell_len <= width else part.wrap(console, width, overflow="fold")
     for line in lines:

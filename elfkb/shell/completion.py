@@ -59,9 +59,7 @@ class Completions(Completer):
         source = self._source(words)
         further: list[click.Parameter] = []
         # Typing must never run a FILE.py: only Enter does.
-        if any(w.startswith("-") for w in (*words, partial)) and not any(
-            ".py:" in w for w in words
-        ):
+        if any(w.startswith("-") for w in (*words, partial)) and not any(".py" in w for w in words):
             with suppress(ElfError):
                 further = command.options_for(words, source.session)
         options = [each for each in (*command.params, *further) if isinstance(each, click.Option)]
@@ -85,9 +83,7 @@ class Completions(Completer):
     def _source(self, words: list[str]) -> "_Source":
         kb, run = key = value_of("--kb", words), value_of("--run", words)
         if key not in self._sources:
-            given = {"kb": kb and Path(kb), "run": run}
-            session = Session(self.place, {name: each for name, each in given.items() if each})
-            self._sources[key] = _Source(session)
+            self._sources[key] = _Source(Session(self.place).overridden(kb, run))
         return self._sources[key]
 
 

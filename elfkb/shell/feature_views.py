@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 from rich.constrain import Constrain
 from rich.text import Text
 
+from ..model.variables import Numbers
 from . import boards, render, views
 from .charts import sparkline
 from .columns import Branch
 
 if TYPE_CHECKING:
     from ..history.results import Feature, Profile, Relative, Weight, Why, Xray
+    from ..model.vocabulary import Vocabulary
 
 DEEPEST = 12
 """The most generations that a family tree indents."""
-LONGEST_PATTERN = 320
+LONGEST_PATTERN = 160
 
 
 def _title(id: int, rule: str) -> Text:
@@ -43,7 +45,7 @@ def profile(found: "Profile") -> list[Any]:
 def _weights(weight: "Weight | None") -> Text | None:
     if not isinstance(weight, dict):
         return None if weight is None else render.signed(weight)
-    return Text(", ").join(
+    return render.listed(
         Text.assemble(render.text(f"{name} "), render.signed(each)) for name, each in weight.items()
     )
 
@@ -68,17 +70,21 @@ def _trace(frames: list[int], values: list[float | None]) -> Text | None:
 
 def _runs(marks: str, blank: str) -> Text:
     """A long pattern with its stretches of `blank` counted, as in `#{120}0#{7}`."""
-    if len(marks) > LONGEST_PATTERN // (1 if blank == "#" else 4):
+    if len(marks) > LONGEST_PATTERN:
         marks = re.sub(f"{blank}{{8,}}", lambda run: f"{blank}{{{len(run[0])}}}", marks)
     result = Text(marks)
     result.highlight_regex(rf"({blank}(\{{\d+\}})?)+", "dim")
     return result
 
 
-def xray(found: "Xray", top: int) -> list[Any]:
+def xray(vocabulary: "Vocabulary", found: "Xray", top: int) -> list[Any]:
     when = f"Bit errors at frame {found.frame} ({found.source}); warp {render.number(found.warp)}"
     parts: list[Any] = [_title(found.id, found.rule), render.hint(when)]
-    hottest = sorted((bit for bit in found.bits if bit.error), key=lambda bit: -abs(bit.error))
+    # The other bits mirror these: `<= t` for `> t`, and `not v` for `v`.
+    _, low, _, negated = vocabulary.bits
+    numeric = {each.name for each in vocabulary.variables if isinstance(each, Numbers)}
+    bits = [b for b in found.bits if negated[b.bit] or (b.variable in numeric and not low[b.bit])]
+    hottest = sorted((bit for bit in bits if bit.error), key=lambda bit: -abs(bit.error))
     if not hottest:
         return [*parts, "They are all zero: nothing is left to correct in the states it covers."]
     lines = [
@@ -88,7 +94,7 @@ def xray(found: "Xray", top: int) -> list[Any]:
     ]
     return [
         *parts,
-        boards.board(found.board, heat=True) or boards.heat_map(found.bits, most=2 * top),
+        boards.board(found.board, heat=True) or boards.heat_map(bits, most=2 * top),
         render.hint("+ predictions were too low there, - too high"),
         "",
         render.table(lines),
@@ -110,16 +116,18 @@ def why(found: "Why") -> list[Any]:
 def lineage(family: "Sequence[Relative]", chosen: int | None) -> list[Any]:
     lines = []
     for relative, (first, rest) in zip(family, _guides(family), strict=True):
-        style = "bold" if relative.id == chosen else "" if relative.died is None else "dim"
-        words = render.rule(relative.added or relative.rule, style)
+        style = "reverse" if relative.id == chosen else "" if relative.died is None else "dim"
+        words = render.rule(relative.rule, "" if relative.died is None else "dim")
         if relative.died is not None:
             words.append(f" †{relative.died}", "dim")
+        elif relative.parent:
+            words.highlight_words(re.split(", | and ", render.visible(relative.added)), "bold")
         if relative.hidden:
-            words.append(f" (+{relative.hidden:,} more)", "dim")
+            words.append(f"  (+{relative.hidden:,} more)", "dim")
         lines.append(
             {"id": Text(str(relative.id), style, justify="right")}
             | views.weight_cells(relative.weight)
-            | {"born": relative.born, "what it adds to its parent": Branch(first, rest, words)}
+            | {"born": relative.born, "rule": Branch(first, rest, words)}
         )
     hidden = any(relative.hidden for relative in family)
     table = render.table(lines, max(lines, key=len).keys())
@@ -139,5 +147,5 @@ def _guides(family: "Sequence[Relative]") -> Iterator[tuple[str, str]]:
         above = "".join(trunk[-DEEPEST:-1])
         if relative.depth > DEEPEST:
             above = f"…{relative.depth:<3}{above[4:]}"
-        below = "".join(trunk[-DEEPEST:]) + ("│" if relative.id in last_child else " ")
+        below = "".join(trunk[-DEEPEST:]) + ("│ " if relative.id in last_child else "  ")
         yield f"{above}{'└' if is_last else '├'}─ ", below

@@ -132,13 +132,12 @@ def page(found: Page, lead: str) -> Constrain:
     parts: list[Any] = [Text.assemble(("Usage: ", "bold"), f"{lead}{found.usage} [OPTIONS]")]
     for paragraph in (found.summary, *found.details):
         parts += ["", render.text(paragraph)]
-    for owner, own in groupby(found.options, lambda option: option.owner):
-        if owner == "every command":
-            parts += ["", render.hint(f"Also: {', '.join(option.usage for option in own)}")]
-            continue
+    shared = [option.usage for option in found.options if option.owner == "every command"]
+    particular = [option for option in found.options if option.owner != "every command"]
+    for owner, own in groupby(particular, lambda option: option.owner):
         parts += ["", render.heading(f"Options of {owner}" if owner else "Options")]
         parts.append(_listed((option.usage, option.words) for option in own))
-    parts += ["", render.heading("Examples")]
+    parts += ["", render.hint(f"Also {', '.join(shared)}."), "", render.heading("Examples")]
     return _fitted(parts + [render.text(f"  {lead}{line}") for line in found.examples])
 
 

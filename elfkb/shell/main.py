@@ -1,5 +1,6 @@
 """From a command line to its output and exit status."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ HELP_FLAGS = ("--help", "-h")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = execute(sys.argv[1:])
         sys.stdout.flush()
@@ -40,10 +43,16 @@ def execute(arguments: Sequence[str], place: Place | None = None) -> int:
         raise
     except OSError as error:
         wrong_path = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError)
-        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
-        return fail(session, cause, 2 if wrong_path else 1)
+        message = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        return fail(session, message, 2 if wrong_path else 1)
     except KeyboardInterrupt:
         return 130
+    except (Exception, SystemExit) as error:  # Most often a plug-in's; none may end the REPL.
+        if os.environ.get("ELFKB_DEBUG"):
+            raise
+        from ..train.plugins import cause
+
+        return fail(session, f"{cause(error)} ELFKB_DEBUG=1 shows the traceback.", 1)
     return result.status
 
 
@@ -74,14 +83,19 @@ def _emit(session: Session, result: Result) -> None:
     if session.format == "json":
         sys.stdout.write(as_json(result.data() if callable(result.data) else result.data))
     elif result.raw is not None:
-        sys.stdout.write(result.raw)
+        _write(result.raw)
     elif session.format == "csv":
-        sys.stdout.write(as_csv(result.data if result.rows is None else result.rows))
+        _write(as_csv(result.data if result.rows is None else result.rows))
     else:
         if result.view:
             session.show(result.view())
         if result.then:
             result.then()
+
+
+def _write(text: str) -> None:
+    """Programs get the text as it is, and terminals with its escape codes spelled out."""
+    sys.stdout.write(render.lines(text).plain if sys.stdout.isatty() else text)
 
 
 def _usage_message(session: Session, error: click.ClickException) -> str:

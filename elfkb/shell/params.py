@@ -4,17 +4,18 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.types import IntParamType, StringParamType
+from click.types import StringParamType
 
-
-class FeatureId(IntParamType):
-    name = "id"
+LARGEST = 2**63 - 1
+"""Of SQLite's integers."""
 
 
 class Count(click.IntRange):
     """A whole number, which may be written as 1e6 or 1,000,000."""
 
-    name = "n"
+    def __init__(self, low: int, high: int | None = None, name: str = "n") -> None:
+        super().__init__(low, high)
+        self.name = name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -27,6 +28,8 @@ class Count(click.IntRange):
             if not number.is_integer():
                 self.fail(f"{value!r} is not a whole number.", param, ctx)
             value = int(number)
+        if value > LARGEST:
+            self.fail(f"{value} is too large.", param, ctx)
         return super().convert(value, param, ctx)
 
 
@@ -41,7 +44,7 @@ class Verbatim(Words):
     """SQL, which the REPL takes without removing its quotes."""
 
 
-FEATURE = FeatureId()
+FEATURE = Count(0, name="id")
 RUN = Words(runs=True, name="name[@frame]")
 RUN_NAME = Words(runs=True, name="name")
 TASK = Words(name="task")

@@ -1,5 +1,6 @@
 """Training, as it is seen from the terminal."""
 
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -77,6 +78,7 @@ def follow(session: Session, start: Callable[..., "Outcome"], *args: Any, **opti
             return start(*args, progress=meter.update, **options).name
     except Stopped as stop:
         session.move(session.at(stop.name))
+        session.place.leaving = stop.signal == signal.SIGTERM
         session.notice(
             f"Stopped and saved. To go on: {session.spelled('resume', '--run', stop.name)}"
         )

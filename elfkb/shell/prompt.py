@@ -2,10 +2,12 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
+from platformdirs import user_state_path
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.buffer import CompletionState
+from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -20,9 +22,9 @@ STYLE = Style.from_dict(
     {
         "prompt": "bold ansicyan",
         "past": "bold ansiyellow",
-        "completion-menu": "bg:ansibrightblack ansiwhite",
+        "completion-menu": "bg:#3a3a3a #ffffff",
         "completion-menu.completion.current": "bg:ansicyan ansiblack noreverse",
-        "completion-menu.meta.completion": "bg:ansibrightblack ansigray",
+        "completion-menu.meta.completion": "bg:#303030 #bcbcbc",
     }
 )
 
@@ -38,7 +40,7 @@ class Prompt:
             complete_in_thread=True,
             complete_while_typing=True,
             reserve_space_for_menu=6,
-            key_bindings=_keys(),
+            key_bindings=_keys(self.completions),
             style=STYLE,
         )
 
@@ -77,23 +79,29 @@ class Prompt:
 def _history() -> History:
     """Kept among the user's own files, since it may hold values from private tables."""
     with suppress(OSError, RuntimeError):
-        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        file = home / "elfkb" / "history"
+        file = user_state_path("elfkb") / "history"
         file.parent.mkdir(parents=True, exist_ok=True)
         os.close(os.open(file, os.O_CREAT | os.O_APPEND | os.O_WRONLY, 0o600))
         return FileHistory(file)
     return InMemoryHistory()
 
 
-def _keys() -> KeyBindings:
+def _keys(completions: Completions) -> KeyBindings:
     keys = KeyBindings()
 
     @keys.add("tab")
     def complete(event: KeyPressEvent) -> None:
+        """Take the only match, or step through several. It doesn't wait for the menu, which
+        lags behind fast typing."""
         buffer = event.current_buffer
-        if buffer.complete_state:
-            buffer.complete_next()
-        else:
-            buffer.start_completion(select_first=True)
+        if not (buffer.complete_state and buffer.complete_state.current_completion):
+            asked = CompleteEvent(completion_requested=True)
+            found = list(completions.get_completions(buffer.document, asked))
+            if len(found) == 1:
+                buffer.apply_completion(found[0])
+                buffer.insert_text("" if found[0].text.endswith(("=", "/", "(")) else " ")
+                return
+            buffer.complete_state = CompletionState(buffer.document, found) if found else None
+        buffer.complete_next()
 
     return keys

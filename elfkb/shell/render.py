@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from ..export.text import visible
-from .columns import Branch, Cell, Columns
+from .columns import Branch, Cell, Clauses, Columns
 from .result import plain
 
 PIPE_WIDTH = 10_000
@@ -64,13 +64,17 @@ def counted(count: int, noun: str) -> str:
 
 def rule(words: str, style: str = "") -> Text:
     """A rule with its connectives set off from its names and values."""
-    result = text(words)
+    result = Clauses(visible(words))
     if style:
         result.stylize(style)
     for match in _RULE_TOKEN.finditer(result.plain):
         if match[1]:
             result.stylize("dim" if match[1] == "and" else "cyan", *match.span())
     return result
+
+
+def listed(items: Iterable[Text], separator: str = ", ") -> Text:
+    return Clauses().append_text(Text(separator).join(items))
 
 
 def cell(value: Any) -> Text:
@@ -82,9 +86,9 @@ def cell(value: Any) -> Text:
     if value is None or isinstance(value, int | float):
         return Text(number(value))
     if isinstance(value, Mapping):
-        return Text(", ").join(text(f"{key} ") + cell(each) for key, each in value.items())
+        return listed(text(f"{key} ") + cell(each) for key, each in value.items())
     if isinstance(value, list | tuple):
-        return Text(", ").join(map(cell, value))
+        return listed(map(cell, value))
     return text(plain(value))
 
 

@@ -1,8 +1,6 @@
 """Commands one after another: from a person, a pipe or a script."""
 
-import os
 import sys
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -68,7 +66,7 @@ def _inside(place: Place) -> Iterator[None]:
         yield
     finally:
         place.depth -= 1
-        place.paging, place.leaving = paging, False
+        place.paging = paging
 
 
 def _obey(place: Place, line: str) -> int:
@@ -79,10 +77,3 @@ def _obey(place: Place, line: str) -> int:
         return fail(Session(place), str(error), 2)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        raise
-    except (Exception, SystemExit) as error:
-        if os.environ.get("ELFKB_DEBUG"):
-            traceback.print_exc()
-        cause = f"{type(error).__name__}: {error}"
-        return fail(Session(place), f"{cause} (ELFKB_DEBUG=1 shows where.)", 1)

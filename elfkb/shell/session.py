@@ -50,6 +50,12 @@ class Session:
 
     place: Place
     given: dict[str, Any] = field(default_factory=dict)
+    plugin: dict[str, Any] = field(default_factory=dict)
+    """The run's task and files, where the user has named them again."""
+
+    def overridden(self, kb: str | None, run: str | None) -> "Session":
+        given = {"kb": kb and Path(kb), "run": run}
+        return Session(self.place, self.given | {k: each for k, each in given.items() if each})
 
     @property
     def kb(self) -> Path:
@@ -89,7 +95,7 @@ class Session:
         """The run's plug-in. A `FILE.py` loads only if this user has named it."""
         from ..train import task_of
 
-        return task_of((at or self.at()).record, self.given.get("task"), prepare=prepared)
+        return task_of((at or self.at()).record, prepare=prepared, **self.plugin)
 
     @property
     def format(self) -> Format:

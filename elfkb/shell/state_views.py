@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..history.run import Run
 
 MOST_VARIABLES = 40
+LONGEST_NOTATION = 40
 
 
 def explanation(
@@ -54,7 +55,7 @@ def _values(found: "Explanation", record: Mapping[str, Any]) -> Columns:
         pairs.append(Text.assemble(render.hint(name + sign), render.text(value)))
     if hidden := len(found.state) - len(pairs):
         pairs.append(render.hint(f"and {hidden:,} more"))
-    return Columns([[Text(", ").join(pairs)]])
+    return Columns([[render.listed(pairs)]])
 
 
 def _likeliest(found: "Explanation") -> list[str]:
@@ -88,12 +89,22 @@ def _sum(
 
     ordered = sorted(terms, key=lambda term: (term.id != 0, -magnitude(term.weight)))
     shown, rest = (ordered, []) if len(ordered) <= top + 1 else (ordered[:top], ordered[top:])
-    lines = [{"id": term.id, **cells(term.weight), "rule": term.rule} for term in shown]
+    largest = max((magnitude(term.weight) for term in shown), default=0) or 1
+    lines = [
+        {"id": term.id, **cells(term.weight), **_bar(term.weight, largest), "rule": term.rule}
+        for term in shown
+    ]
     if rest:
         others = render.hint(f"{len(rest):,} smaller features; --top lists more")
         lines.append({"id": None, **cells(_total([term.weight for term in rest])), "rule": others})
     lines.append({"id": None, **cells(total, "bold"), "rule": render.heading(f"= {name}")})
-    return render.table(lines)
+    return render.table(lines, lines[0].keys())
+
+
+def _bar(weight: "Weight", largest: float) -> dict[str, Text]:
+    if isinstance(weight, dict):
+        return {}
+    return {"": bar(weight / largest, 8, "green" if weight > 0 else "red")}
 
 
 def _total(weights: list[Any]) -> "Weight":
@@ -121,10 +132,11 @@ def contrast(
     terms = [replace(term, rule=f"first: {term.rule}") for term in found.only_first]
     terms += [replace(_negated(term), rule=f"second: {term.rule}") for term in found.only_second]
     classes = list(dict.fromkeys(_likeliest(found.first)[:2] + _likeliest(found.second)[:1]))
+    head = [views.place(run), render.grid(["", "first", "second"], rows), ""]
+    if not terms:
+        return [*head, "The same features cover both."]
     return [
-        views.place(run),
-        render.grid(["", "first", "second"], rows),
-        "",
+        *head,
         render.hint("The features that cover only one of them, as they count for the first:"),
         _sum(terms, found.difference, "first score less second", classes, top),
     ]
@@ -139,9 +151,11 @@ def _verdict(found: "Explanation") -> Text:
 
 
 def decision(found: "Decision", top: int) -> list[Any]:
+    brief = all(len(each.state) <= LONGEST_NOTATION for each in found.successors)
     moves = [
-        {"": Text("" if index else "best", "green"), "move": each.move}
-        | {"value": render.signed(each.value), "leads to": each.state + " (the end)" * each.ended}
+        {"": Text("" if index else "best", "green"), "move": each.move + " (the end)" * each.ended}
+        | {"value": render.signed(each.value)}
+        | ({"leads to": each.state} if brief else {})
         for index, each in enumerate(found.successors)
     ]
     parts: list[Any] = ["", render.table(moves, title="Moves, valued for the player to move")]
@@ -155,7 +169,8 @@ def decision(found: "Decision", top: int) -> list[Any]:
         for each in found.differences[:top]
     ]
     rest = views.more(len(lines), len(found.differences), "feature", "--top lists more")
-    return [*parts, "", render.table(lines, title=f"Why {best} rather than {second}"), rest]
+    title = f"Why {best} rather than {second} (+ favours {best})"
+    return [*parts, "", render.table(lines, title=title), rest]
 
 
 def blame(changes: "Sequence[Change]") -> Any:

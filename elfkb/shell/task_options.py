@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..model.errors import InputError
-from .params import FILE, Words
+from .params import FILE, RUN_NAME, TASK, Words
 from .registry import Command
 from .session import Session
 
 if TYPE_CHECKING:
+    from ..store import RunRecord
     from ..train.options import OptionSpec
 
 
@@ -63,7 +64,7 @@ class TaskCommand(Command):
         # A word after an option that isn't known yet may be that option's value.
         flags = {flag for each in self.params for flag in each.opts}
         sure = [word for last, word in free if last[:1] != "-" or last in flags or "=" in last]
-        return next(iter(sure or [word for _, word in free if word in task_names()]), None)
+        return next(iter(sure or [w for _, w in free if w in task_names() or ".py" in w]), None)
 
     def plugin_options(self, task: str | type | None, method: str | None) -> list[click.Parameter]:
         from ..train import METHODS, describe, load_method, load_task
@@ -91,6 +92,54 @@ class TaskCommand(Command):
             if ctx.meta["further options"] and (method := _method_with(error.option_name)):
                 raise InputError(f"{error.option_name} needs --method {method}.") from None
             raise
+
+
+class PluginCommand(Command):
+    """A command that may need a run's plug-in, which can be named again, as can its files."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        help = "The run's FILE.py:Class, if it has moved or is someone else's."
+        self.params.append(_plugin_option("task", TASK, help))
+
+    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
+        known = {flag for each in self.params for flag in each.opts}
+        if all(word in known or not word.startswith("--") for word in words):
+            return []
+        files = self.record(words, session).files
+        options = (_plugin_option(name, FILE, "The file's new place.") for name in files)
+        return [option for option in options if option.opts[0] not in known]
+
+    def record(self, words: Sequence[str], session: Session) -> "RunRecord":
+        """The run that a line is about, found before the line can be parsed."""
+        named = None
+        if any(each.type is RUN_NAME for each in self.params):
+            for last, word in zip(["", *words], words, strict=False):
+                if word[:1] != "-" and (last[:1] != "-" or last == "--json" or "=" in last):
+                    named = word
+        return (
+            session.overridden(value_of("--kb", words), value_of("--run", words)).at(named).record
+        )
+
+
+def _plugin_option(name: str, type: click.ParamType, help: str) -> click.Option:
+    def keep(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+        if value:
+            ctx.obj.plugin[name] = value
+
+    flag = f"--{name.replace('_', '-')}"
+    return click.Option([flag], type=type, help=help, expose_value=False, callback=keep)
+
+
+class ForkCommand(TaskCommand, PluginCommand):
+    """Takes the options of the run's own task, and of its method or the new one."""
+
+    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
+        from ..train import task_of
+
+        record = self.record(words, session)
+        task = task_of(record, value_of("--task", words), prepare=False)
+        return self.plugin_options(type(task), value_of("--method", words) or record.method)
 
 
 def _method_with(flag: str) -> str | None:

@@ -32,13 +32,12 @@ def happenings(events: "Sequence[Event]", most: int) -> list[Any]:
     rows = []
     for event in events[: most - (len(events) > most)]:
         if event.id is None:
-            rows.append((Text(), Text(), render.hint(event.detail)))
+            rows.append((render.hint("note"), Text(), render.hint(event.detail)))
             continue
         born = event.event == "born"
-        detail = event.detail + (
-            f" from {event.parent}" if born and event.parent is not None else ""
-        )
-        words = Text.assemble(render.rule(event.rule), render.hint(f" ({detail})"))
+        words = render.rule(event.rule)
+        if born and event.parent is not None:
+            words.append(f"  ← {event.parent}", "dim")
         rows.append((Text(event.event, "green" if born else "red"), Text(str(event.id)), words))
     if len(events) > len(rows):
         rows.append((Text(), Text(), render.hint(f"and {len(events) - len(rows):,} more events")))

@@ -81,11 +81,12 @@ def status(run: "Run") -> list[RenderableType]:
     )
     rounds = f" and {render.counted(now.rounds, 'round')}" if now.rounds else ""
     at_end = run.frame == run.last_frame
+    chosen = {k: value for k, value in record.method_options.items() if k in record.chosen}
     values = {
         "run": render.heading(now.name),
         "state": state,
-        "task": " ".join([now.task, *_options(record.task_options)]),
-        "method": f"{now.method}, seed {now.seed}",
+        "task": _with_options(now.task, record.task_options),
+        "method": _with_options(now.method, {"seed": now.seed} | chosen),
         "forked from": now.forked_from,
         "frame": f"{run.frame} of {run.last_frame}",
         "trained": render.counted(now.steps, "step")
@@ -98,12 +99,15 @@ def status(run: "Run") -> list[RenderableType]:
     return [render.fields(values), *["", *scored] * bool(scored)]
 
 
-def _options(options: dict[str, Any]) -> list[str]:
-    return [
-        f"--{name.replace('_', '-')} {','.join(value) if isinstance(value, list) else value}"
-        for name, value in options.items()
-        if value not in (None, [], (), False)
-    ]
+def _with_options(owner: str, options: dict[str, Any]) -> Text:
+    words = [owner]
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            words.append(flag)
+        elif value not in (None, []) and value is not False:
+            words.append(f"{flag} {','.join(value) if isinstance(value, list) else value}")
+    return render.listed(map(render.text, words), "  ")
 
 
 def scores(run: "Run", metrics: dict[str, float], frame: int | None) -> list[RenderableType]:

@@ -142,11 +142,12 @@ def xray(session: Session, id: int, top: int) -> Result:
     (-). They are stored at the last checkpoint and whenever the feature has a child; the
     nearest to the current frame is drawn.
     """
-    found = session.at().xray(id)
+    run = session.at()
+    found = run.xray(id)
     if found is None:
         none = f"No bit errors are stored for feature {id}: it died childless, between checkpoints."
         return Result(None, lambda: render.text(none), rows=[])
-    return Result(found, lambda: feature_views.xray(found, top), rows=found.bits)
+    return Result(found, lambda: feature_views.xray(run.vocabulary, found, top), rows=found.bits)
 
 
 @command("Features", "why 1")
@@ -167,8 +168,8 @@ def lineage(
 ) -> Result:
     """Draw the family tree, or one feature's ancestors and descendants.
 
-    Each line gives what a feature adds to its parent's rule. Deleted features are dimmed and
-    marked †.
+    What a rule adds to its parent's is in bold. Deleted features are dimmed, with † and the
+    frame of their death.
     """
     run = session.at()
     top = top or (None if everything or session.format != "view" else 30)

@@ -104,7 +104,7 @@ def diff(session: Session, a: str, b: str | None, top: int) -> Result:
 @click.option("--log", is_flag=True, help="A logarithmic y axis.")
 @click.option("--height", type=Count(6, 200), default=16, help="In lines.")
 def plot(session: Session, what: tuple[str, ...], by: str | None, log: bool, height: int) -> Result:
-    """Plot the error, the feature count or weights, up to the current frame.
+    """Plot the error, the feature count or weights so far.
 
     WHAT is error (the default), squared_error, features, corrections or one of the task's own
     curves. Feature ids plot their weights, and `weights` those of the five most important.
@@ -171,9 +171,9 @@ def replay(session: Session, first: int | None, speed: float | None) -> Result:
     "--every", type=click.FloatRange(0.05, 3600), default=0.5, help="Seconds between looks."
 )
 def watch(session: Session, every: float) -> Result:
-    """Follow a run that another process is training, until it stops or you press Ctrl-C.
+    """Follow a run that another process is training.
 
-    Off a terminal, it prints the events as they come.
+    It ends when the run stops, or at Ctrl-C. Off a terminal, it prints the events as they come.
     """
     name = session.at().name
     run = session.at(name)

@@ -14,13 +14,14 @@ from ..params import EXISTING_FILE, FILE
 from ..registry import command
 from ..result import Result
 from ..session import Session
+from ..task_options import PluginCommand
 
 if TYPE_CHECKING:
     from ...history.run import Run
     from ...model.variables import States
 
 
-@command("States", "predict elfkb-demo.csv -o predictions.csv", table=True)
+@command("States", "predict elfkb-demo.csv -o predictions.csv", table=True, cls=PluginCommand)
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--output", "-o", type=FILE, help="Write the CSV here instead.")
 def predict(session: Session, file: Path, output: Path | None) -> Result:
@@ -82,7 +83,7 @@ def _columns(output: Output, scores: Floats, spell: Any) -> dict[str, Any]:
     return {"prediction": labels[chances.argmax(axis=1)].tolist()} | columns
 
 
-@command("States", "evaluate", "evaluate elfkb-demo.csv", table=True)
+@command("States", "evaluate", "evaluate elfkb-demo.csv", table=True, cls=PluginCommand)
 @click.argument("file", type=EXISTING_FILE, required=False)
 def evaluate(session: Session, file: Path | None) -> Result:
     """Give the task's own scores, or those on another file.

@@ -57,7 +57,7 @@ def use(session: Session, name: str) -> Result:
 
 @command("Runs", "variables", table=True)
 def variables(session: Session) -> Result:
-    """List a run's variables, and the values or thresholds that rules may use."""
+    """List the variables, with their values or thresholds."""
     from ...model.variables import Numbers
 
     rows: list[dict[str, Any]] = [

@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...history.states import assignments
 from ...model.errors import InputError
 from .. import state_views, views
 from ..params import STATE, Count
 from ..registry import command
 from ..result import Result
 from ..session import Session
+from ..task_options import PluginCommand
 
 if TYPE_CHECKING:
+    from ...decide.decision import Decision
     from ...history.run import Run
     from ...model.variables import States
 
@@ -36,6 +40,7 @@ class Subject:
     "explain --row 100 --versus hour=3",
     "explain --row 100 --versus-row 7",
     table=True,
+    cls=PluginCommand,
 )
 @click.argument("state", type=STATE, nargs=-1)
 @row_option
@@ -71,42 +76,50 @@ def explain(
         records = subject.record, other.record
         return Result(contrast, lambda: state_views.contrast(run, contrast, records, top), rows)
     explanation = run.explain(subject.codes)
-    picture, decision = _from_the_task(session, run, subject, depth)
+    decision = _decision(session, run, subject, depth)
     return Result(
         vars(explanation) | ({"decision": decision} if decision else {}),
         lambda: [
-            *state_views.explanation(run, explanation, subject.record, picture, top),
+            *state_views.explanation(
+                run, explanation, subject.record, _picture(session, run, subject), top
+            ),
             *(state_views.decision(decision, top) if decision else []),
         ],
         explanation.contributions,
     )
 
 
-def _from_the_task(
-    session: Session, run: "Run", subject: Subject, depth: int
-) -> tuple[str | None, Any]:
-    """The state's picture and its moves, where a plug-in can be had that knows them."""
-    if views.reads_table(run):
-        return None, None
+def _picture(session: Session, run: "Run", subject: Subject) -> str | None:
+    """The task's own drawing of the state, if it has one and its plug-in can be had."""
+    if run.vocabulary.board or views.reads_table(run):
+        return None
+    from ...train.task import Task
+
+    with suppress(InputError):
+        if type(session.task(run, prepared=False)).picture is not Task.picture:
+            return session.task(run).picture(subject.codes)
+    return None
+
+
+def _decision(session: Session, run: "Run", subject: Subject, depth: int) -> "Decision | None":
+    if "backup" not in run.record.task_options:  # Every domain has this option.
+        return None
     from ...domain import Domain
 
     try:
-        task = session.task(run)
-        state = subject.notation or subject.codes[None]
-        decision = task.decision(run.model, state, depth) if isinstance(task, Domain) else None
-        return task.picture(subject.codes), decision
+        if isinstance(task := session.task(run), Domain):
+            return task.decision(run.model, subject.notation or subject.codes[None], depth)
     except InputError as error:
-        if "backup" in run.record.task_options:
-            session.notice(f"The moves cannot be shown. {error}")
-        return None, None
+        session.notice(f"The moves cannot be shown. {error}")
+    return None
 
 
-@command("States", "blame --row 100", "blame --row 100 --top 3", table=True)
+@command("States", "blame --row 100", "blame --row 100 --top 3", table=True, cls=PluginCommand)
 @click.argument("state", type=STATE, nargs=-1)
 @row_option
 @click.option("--top", type=Count(1), default=6, help="How many frames to list.")
 def blame(session: Session, state: tuple[str, ...], row: int | None, top: int) -> Result:
-    """Find the frames at which a state's prediction changed most, and through which features.
+    """Find when a state's prediction changed most, and through what.
 
     STATE is written as for `explain`.
     """
@@ -129,16 +142,12 @@ def _subject(
         return Subject(run.state(session.task(run).parse_state(text)), notation=text)
     if len(words) > 1 and all("=" in word for word in words):
         text = " ".join(_pair(*word.split("=", 1)) for word in words)
+    values = assignments(run.vocabulary, text)
     if base is None:
-        return Subject(run.state(text))
-    codes = run.state(text, base=base.codes)
-    same = {
-        name for name, kept in zip(run.vocabulary.names, codes == base.codes, strict=True) if kept
-    }
-    return Subject(
-        codes,
-        record={name: v for name, v in base.record.items() if name in same and name not in text},
-    )
+        return Subject(run.state(text), record=values)
+    # The file's outcome is no longer this state's.
+    known = {name: value for name, value in base.record.items() if name != run.output.name}
+    return Subject(run.state(text, base.codes), record=known | values)
 
 
 def _pair(name: str, value: str) -> str:

@@ -1,32 +1,24 @@
 """Starting runs, and going on with them."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ...model.errors import InputError
 from .. import help_views
-from ..params import EXISTING_FILE, FEATURE, FILE, RUN_NAME, TASK, Count
+from ..params import EXISTING_FILE, FEATURE, RUN_NAME, TASK, Count
 from ..progress import follow, report
-from ..registry import Command, command
+from ..registry import command
 from ..result import Result
 from ..session import Session
-from ..task_options import TaskCommand, value_of
-
-if TYPE_CHECKING:
-    from ...store import RunRecord
+from ..task_options import ForkCommand, PluginCommand, TaskCommand
 
 METHOD = click.Choice(["refit", "paper"])
 SECONDS = click.FloatRange(0, min_open=True)
-SEED = click.IntRange(0, 2**63 - 1)
+SEED = Count(0)
 
 batch_option = click.option("--batch", type=Count(1), help="Lessons drawn from the task at a time.")
 threads_option = click.option("--threads", type=Count(1), help="Cores to use. Default: all.")
-task_option = click.option(
-    "--task", type=TASK, help="The run's FILE.py:Class, if it has moved or is someone else's."
-)
 
 
 @command("Training", "tasks", "tasks multiplexer", run=False)
@@ -80,29 +72,14 @@ def train(session: Session, task: str, **options: Any) -> Result:
     """
     from ...train import train
 
-    return report(session, follow(session, train, task, session.kb, **_given(options)))
+    return report(session, follow(session, train, task, session.kb, **options))
 
 
-class ResumeCommand(Command):
-    """Takes an option for each file that the run reads, to name one that has moved."""
-
-    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
-        pairs = zip(["", *words], words, strict=False)
-        free = [word for last, word in pairs if word[:1] != "-" and not _may_take_value(last)]
-        taken = {each.name for each in self.params}
-        return [
-            click.Option([f"--{name.replace('_', '-')}"], type=FILE, help="Its new place.")
-            for name in _record(session, words, *free[:1]).files
-            if name not in taken
-        ]
-
-
-@command("Training", "resume", "resume mux --steps 2e5", cls=ResumeCommand)
+@command("Training", "resume", "resume mux --steps 2e5", cls=PluginCommand)
 @click.argument("name", type=RUN_NAME, required=False)
 @click.option("--steps", type=Count(1), help="A new total of lessons.")
 @click.option("--time", type=SECONDS, metavar="SECONDS", help="Go on for this much longer.")
 @threads_option
-@task_option
 def resume(session: Session, name: str | None, **options: Any) -> Result:
     """Go on with a run, exactly as if it had never stopped.
 
@@ -116,24 +93,15 @@ def resume(session: Session, name: str | None, **options: Any) -> Result:
         raise InputError(
             f"A run resumes from its end. Leave out @{run.frame}, or fork from that frame."
         )
-    return report(session, follow(session, resume, session.kb, run.name, **_given(options)))
-
-
-class ForkCommand(TaskCommand):
-    """Takes the options of the run's own task, and of its method or the new one."""
-
-    def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
-        from ...train import task_of
-
-        record = _record(session, words)
-        task = task_of(record, value_of("--task", words), prepare=False)
-        return self.plugin_options(type(task), value_of("--method", words) or record.method)
+    return report(
+        session, follow(session, resume, session.kb, run.name, **options, **session.plugin)
+    )
 
 
 @command(
     "Training",
     "fork --run demo@2 --name early",
-    "fork --run demo --name mine --add 'barista = Ana' --drop 1 --time 5",
+    "fork --run demo@1 --name mine --add 'barista = Ana' --drop 1 --time 5",
     cls=ForkCommand,
 )
 @click.option("--name", required=True, help="The new run's name.")
@@ -146,7 +114,6 @@ class ForkCommand(TaskCommand):
 @click.option("--max-features", type=Count(0), help="The most features alive at once.")
 @batch_option
 @threads_option
-@task_option
 def fork(session: Session, **options: Any) -> Result:
     """Start a new run from a frame of another.
 
@@ -156,21 +123,5 @@ def fork(session: Session, **options: Any) -> Result:
     from ...train import fork
 
     run = session.at()
-    return report(
-        session, follow(session, fork, session.kb, run.name, run.frame, **_given(options))
-    )
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _record(session: Session, words: Sequence[str], name: str | None = None) -> "RunRecord":
-    """The run that a line is about, found before the line can be parsed."""
-    kb = value_of("--kb", words)
-    given = _given({"kb": kb and Path(kb), "run": value_of("--run", words)})
-    return Session(session.place, session.given | given).at(name).record
-
-
-def _may_take_value(word: str) -> bool:
-    return word.startswith("--") and word != "--json" and "=" not in word
+    options = {name: value for name, value in options.items() if value is not None} | session.plugin
+    return report(session, follow(session, fork, session.kb, run.name, run.frame, **options))
