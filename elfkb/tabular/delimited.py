@@ -5,6 +5,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -58,12 +59,9 @@ def _scan(
 class _Text:
     def __init__(self, file: Path, encoding: str | None) -> None:
         self.data, self.name, self.line = file.read_bytes(), file.name, 0
-        encoding = (
-            encoding
-            or chardet.detect(self.data, max_bytes=len(self.data) + 1, include_encodings=ENCODINGS)[
-                "encoding"
-            ]
-        )
+        telling = 10_000 if self.data.isascii() else len(self.data)
+        detect = partial(chardet.detect, max_bytes=telling, include_encodings=ENCODINGS)
+        encoding = encoding or detect(self.data)["encoding"]
         if encoding is None:
             raise InputError(f"{file.name} is not text. Save it as CSV, TSV, Parquet or xlsx.")
         self.encoding = encoding

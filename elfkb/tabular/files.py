@@ -31,6 +31,8 @@ def read_table(
     """
     file, spelling = Path(file), spelling or Spelling()
     try:
+        if file.exists() and not file.is_file():
+            raise InputError(f"{file} is a folder or a stream. Name a file.")
         with file.open("rb") as opened:
             signature = opened.read(4)
         if signature == b"PAR1":

@@ -11,6 +11,7 @@ import polars as pl
 
 from ..model.errors import InputError
 from ..model.labels import MISSING_MARKS, tidy
+from ..model.output import Floats
 from .columns import Column, Numeric, Text
 from .frames import from_polars
 from .kinds import infer
@@ -85,28 +86,46 @@ def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: 
     never held as text.
     """
     keys = cells.collect_schema().names()
-    plain = _plain_numbers(cells, spelling)
-    frame = cells.with_columns(_numbers(pl.col(key), spelling) for key in plain).collect(
-        engine="streaming"
-    )
+    plain, height = _plain_numbers(cells, spelling)
+    numbers, others = _collect(cells, plain, height, spelling)
+
+    def column_at(key: str) -> Column:
+        return Numeric(numbers[key]) if key in numbers else _tidied(from_polars(others[key]))
+
+    def is_blank(key: str) -> bool:
+        column = column_at(key)
+        return not column.labels if isinstance(column, Text) else np.isnan(column.values).all()
+
     named = [
         (tidy(name) or f"column {index + 1}", key)
         for index, (name, key) in enumerate(zip(header, keys, strict=True))
-        if tidy(name) or frame[key].null_count() < len(frame)
+        if tidy(name) or not is_blank(key)
     ]
     key_of = dict(named)
 
-    def load(name: str) -> Column:
-        column = from_polars(frame[key_of[name]])
-        return _tidied(column) if isinstance(column, Text) else column
-
     def load_text(name: str) -> Text:
-        key = key_of[name]
-        written = cells.select(key).collect(engine="streaming") if key in plain else frame
-        return _tidied(from_polars(written[key]).text())
+        if (key := key_of[name]) not in numbers:
+            return column_at(key).text()
+        return _tidied(from_polars(cells.select(key).collect(engine="streaming")[key])).text()
 
     names = [name for name, _ in named]
-    return _without_totals(Table(names, len(frame), load, load_text, source, spelling))
+    table = Table(names, height, lambda name: column_at(key_of[name]), load_text, source, spelling)
+    return _without_totals(table)
+
+
+def _collect(
+    cells: pl.LazyFrame, plain: list[str], height: int, spelling: Spelling
+) -> tuple[dict[str, Floats], pl.DataFrame]:
+    """The plain columns as numbers, and the others as they are."""
+    typed = cells.with_columns(_numbers(pl.col(key), spelling) for key in plain)
+    numbers = np.empty((len(plain), height))
+    others, start = [typed.clear().collect().drop(plain)], 0
+    for batch in typed.collect_batches(engine="streaming"):
+        if plain:
+            numbers[:, start : start + len(batch)] = batch.select(plain).to_numpy().T
+        others.append(batch.drop(plain))
+        start += len(batch)
+    return dict(zip(plain, numbers, strict=True)), pl.concat(others)
 
 
 def _numbers(text: pl.Expr, spelling: Spelling) -> pl.Expr:
@@ -115,8 +134,8 @@ def _numbers(text: pl.Expr, spelling: Spelling) -> pl.Expr:
     return text.cast(pl.Float64, strict=False)
 
 
-def _plain_numbers(cells: pl.LazyFrame, spelling: Spelling) -> list[str]:
-    """The columns of text in which every cell is plainly a number or missing."""
+def _plain_numbers(cells: pl.LazyFrame, spelling: Spelling) -> tuple[list[str], int]:
+    """The columns of text whose every cell is plainly a number or missing, and the row count."""
     doubtful = r"^(0\d|\d{16,}$)"  # Codes, which would lose digits as numbers.
     if spelling.decimal == "comma":
         doubtful += r"|\."
@@ -124,11 +143,14 @@ def _plain_numbers(cells: pl.LazyFrame, spelling: Spelling) -> list[str]:
         doubtful += r"|^-?[1-9]\d{0,2}\.\d{3}$"
     text = pl.col(pl.String)
     unreadable = _numbers(text, spelling).is_null() & ~text.is_in(sorted(MISSING_MARKS))
-    worded = cells.select((unreadable | text.str.contains(doubtful)).any())
-    return [column.name for column in worded.collect(engine="streaming") if not column.item()]
+    worded = (unreadable | text.str.contains(doubtful)).any()
+    height, *columns = cells.select(pl.len(), worded).collect(engine="streaming")
+    return [column.name for column in columns if not column.item()], height.item()
 
 
-def _tidied(column: Text) -> Text:
+def _tidied(column: Column) -> Column:
+    if isinstance(column, Numeric):
+        return column
     return Text.of(column.codes, [tidy(label) for label in column.labels])
 
 
