@@ -37,7 +37,7 @@ class Output:
     def predict(self, scores: Floats) -> Floats:
         """Apply the link. Under softmax the classes lie along the last axis."""
         if self.link == "logistic":
-            return np.exp(-np.logaddexp(0.0, -scores))
+            return 1 / (1 + np.exp(-np.maximum(scores, -700.0)))
         if self.link == "softmax":
             odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
             return odds / odds.sum(axis=-1, keepdims=True)

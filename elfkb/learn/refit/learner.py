@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from ...model.errors import InputError
 from ...model.events import Frame, Snapshot
 from ...model.model import Model
 from ..learner import Learner
@@ -43,6 +44,8 @@ class Refit(Learner):
         dataset: Dataset | None = None,
     ) -> None:
         super().__init__(model, options, next_id=next_id)
+        if not model.vocabulary.variables:
+            raise InputError("refit needs at least one variable to build rules from.")
         self._bench = Workbench(model, next_id, threads, lambda frame: self._frames.append(frame))
         self._schedule = (
             Table(self._bench, options, dataset, seed) if dataset else Stream(self._bench, options)

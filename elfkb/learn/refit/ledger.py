@@ -49,17 +49,16 @@ class Ledger:
         ids, parents = change.fit.ids.copy(), change.parents
         births: list[Birth] = []
         stones: dict[int, Birth] = {}
-        evidence = self._evidence(change)
+        evidence, scouts = self._evidence(change), parents.scouts
         for order, place in enumerate(np.flatnonzero(ids == UNNAMED).tolist()):
             scanned = int(change.born_of[order])
-            parent, origin = int(parents.ids[scanned]), self._meaning(parents.rules[scanned])
-            if parents.rules[scanned].tobytes() != parents.sources[scanned].tobytes():
-                if scanned not in stones:
-                    source = self._meaning(parents.sources[scanned])
-                    stones[scanned] = self._birth(parent, source, origin, None)
-                    births.append(stones[scanned])
-                parent = stones[scanned].id
+            parent, origin = int(parents.ids[scanned]), self._meaning(parents.sources[scanned])
             meaning = self._meaning(change.fit.rules[place])
+            if scouts[scanned] and (scout := self._meaning(parents.rules[scanned])) != meaning:
+                if scanned not in stones:
+                    stones[scanned] = self._birth(parent, origin, scout, None)
+                    births.append(stones[scanned])
+                parent, origin = stones[scanned].id, scout
             birth = self._birth(parent, origin, meaning, evidence[order] if evidence else None)
             if change.replaced and len(merged := change.replaced[order]) > 1:
                 names = ", ".join(map(str, merged))

@@ -134,6 +134,7 @@ def _lengths(layout: Layout, rules: Ints, lengths: Floats) -> None:
                 listed = 1
             elif passes(test, size - 1) if layout.open[variable] else 2 * listed > size:
                 listed = size - listed
+                lengths[index] += 0.01  # where both say the same, `=` reads better than `!=`
             lengths[index] += 1.0 + VALUE_LENGTH * (listed - 1)
 
 
