@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from elfkb.shell.main import main
+from elfkb.shell.main import execute
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,10 +21,7 @@ NAMED = re.compile(r"# (\S+\.\w+)\n")
 def run_line(line, capsys):
     command, _, output = line.partition(" > ")
     capsys.readouterr()
-    try:
-        status = main(shlex.split(command, comments=True)[1:])
-    except SystemExit as ended:
-        status = ended.code
+    status = execute(shlex.split(command, comments=True)[1:])
     printed = capsys.readouterr()
     assert not status, f"{line}\n{printed.err}"
     if output:

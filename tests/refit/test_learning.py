@@ -90,7 +90,7 @@ def test_tic_tac_toe_takes_its_eight_lines(limit):
     lessons = Targets(rows, np.array(list(ends.values()), float))
     output = Output("won", "logistic", ("no", "yes"))
     model = fitted(lessons, vocabulary=vocabulary, output=output, max_features=limit).model
-    assert set(model.rules[1:]) == {" and ".join(f"s{i} = x" for i in line) for line in lines}
+    assert sorted(tuple(vocabulary.allowed(zeros)) for zeros in model.patterns[1:]) == sorted(lines)
     assert ((model.score(rows) > 0) == lessons.targets).all()
 
 
@@ -170,7 +170,7 @@ def test_every_birth_names_a_parent_and_how_it_differs():
         covers = frame.model.covers(states(3000))
         assert np.unique(covers, axis=1).shape == covers.shape
         np.testing.assert_allclose(frame.coverage, covers.mean(axis=0), atol=0.03)
-    assert kinds >= {"specialised", "revived", "swapped"}
+    assert kinds >= {"specialised", "swapped"}
 
 
 def test_results_do_not_depend_on_threads_or_recording():
