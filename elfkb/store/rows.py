@@ -4,12 +4,13 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection, bindparam, delete, insert, update
 from sqlalchemy.sql.expression import TableClause
 
 from ..model.conditions import rule_length
 from ..model.events import Birth, Evidence, Frame
-from ..model.model import ROOT
+from ..model.model import ROOT, Model
+from ..model.output import Floats
 from ..model.rules import format_rule
 from ..model.vocabulary import Vocabulary
 from . import blobs, schema
@@ -17,16 +18,11 @@ from .records import Entry, FeatureRecord, FrameRecord
 
 Row = dict[str, Any]
 
-_CHANGE_FEATURE = update(schema.features).where(
-    schema.features.c.run_id == bindparam("run"), schema.features.c.id == bindparam("feature")
-)
-
 
 class Changes:
     """Rows gathered for one run, to be written a table at a time."""
 
-    def __init__(self, run_id: int, last: FrameRecord | None) -> None:
-        self.run_id = run_id
+    def __init__(self, last: FrameRecord | None) -> None:
         self.last = last
         """The run's last frame, once these are written."""
         self._new: dict[TableClause, list[Row]] = defaultdict(list)
@@ -34,7 +30,7 @@ class Changes:
         self._latest: Frame | None = None
 
     def add(self, table: TableClause, **values: Any) -> None:
-        self._new[table].append({"run_id": self.run_id, **values})
+        self._new[table].append(values)
 
     def add_vocabulary(self, vocabulary: Vocabulary) -> None:
         self.add(schema.vocabularies, definition=vocabulary.to_json())
@@ -58,7 +54,7 @@ class Changes:
             self.add_feature(_born(birth, frame.model.vocabulary, number), birth.evidence)
         for death in frame.deaths:
             end = {"died": number, "reason": death.reason, "coverage": float(death.coverage)}
-            self._deaths.append({"run": self.run_id, "feature": int(death.id)} | end)
+            self._deaths.append({"feature": int(death.id)} | end)
         for kind, figures in (("curve", entry.curves), ("score", entry.scores)):
             for position, (name, value) in enumerate(figures.items()):
                 figure = {"position": position, "name": name, "value": value}
@@ -82,16 +78,29 @@ class Changes:
                 merit=float(candidate.merit),
             )
 
-    def write(self, connection: Connection) -> None:
+    def add_bit_errors(self, model: Model, vectors: Floats) -> None:
+        """Those of the live features, in place of the ones stored."""
+        assert self.last
+        for id, vector in zip(model.ids.tolist(), vectors, strict=True):
+            packed = blobs.pack_bit_errors(vector)
+            self.add(schema.last_bit_errors, feature=id, frame=self.last.number, **packed)
+
+    def write(self, connection: Connection, run_id: int) -> None:
+        if (replaced := schema.last_bit_errors) in self._new:
+            connection.execute(delete(replaced).where(replaced.c.run_id == run_id))
         for table in schema.PARTS:
             if table in self._new:
-                connection.execute(insert(table), self._new[table])
-        if self._deaths:
-            connection.execute(_CHANGE_FEATURE, self._deaths)
-        if frame := self._latest:
-            shares = zip(frame.model.ids.tolist(), frame.coverage.tolist(), strict=True)
-            rows = [{"run": self.run_id, "feature": id, "coverage": share} for id, share in shares]
-            connection.execute(_CHANGE_FEATURE, rows)
+                connection.execute(insert(table).values(run_id=run_id), self._new[table])
+        columns = schema.features.c
+        one = columns.run_id == run_id, columns.id == bindparam("feature")
+        for rows in filter(None, (self._deaths, self._coverage())):
+            connection.execute(update(schema.features).where(*one), rows)
+
+    def _coverage(self) -> list[Row]:
+        if (frame := self._latest) is None:
+            return []
+        shares = zip(frame.model.ids.tolist(), frame.coverage.tolist(), strict=True)
+        return [{"feature": id, "coverage": share} for id, share in shares]
 
 
 def _numbered(frame: Frame, last: FrameRecord | None) -> FrameRecord:

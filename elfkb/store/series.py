@@ -53,8 +53,8 @@ def traces(
     weights = np.full((len(numbers), len(wanted), run.output.width), np.nan)
     warps = np.full(weights.shape[:2], np.nan)
     for block in _blocks(connection, run, numbers, with_warps=True):
-        columns = np.searchsorted(block.ids, wanted).clip(max=len(block.ids) - 1)
-        present = block.alive[:, columns] & (block.ids[columns] == wanted)
+        columns, found = _places(block.ids, wanted)
+        present = block.alive[:, columns] & found
         places = block.alive.cumsum(dtype=np.int32).reshape(block.alive.shape)[:, columns] - 1
         weights[block.rows][present] = block.weights[places[present]]
         warps[block.rows][present] = block.warps[places[present]]
@@ -65,9 +65,9 @@ def traces(
 
 def sums(connection: Connection, run: RunRecord, ids: Sequence[int]) -> Floats:
     totals = np.zeros((run.frames, run.output.width))
-    wanted = np.asarray(ids, np.int64)
+    wanted = np.sort([-1, *ids])  # Never empty.
     for block in _blocks(connection, run, np.arange(run.frames), with_warps=False):
-        chosen = np.isin(block.ids, wanted).astype(np.float64)
+        chosen = _places(wanted, block.ids)[1].astype(np.float64)
         spread = np.zeros(block.alive.shape)
         for output in range(run.output.width):
             spread[block.alive] = block.weights[:, output]
@@ -75,9 +75,16 @@ def sums(connection: Connection, run: RunRecord, ids: Sequence[int]) -> Floats:
     return totals
 
 
+def _places(ascending: NDArray[np.int64], ids: NDArray[np.int64]) -> tuple[np.ndarray, np.ndarray]:
+    """Where each id is among `ascending`, and whether it is there at all."""
+    places = np.minimum(ascending.searchsorted(ids), len(ascending) - 1)
+    return places, ascending[places] == ids
+
+
 def _blocks(
     connection: Connection, run: RunRecord, numbers: NDArray[np.int64], with_warps: bool
 ) -> Iterator[_Block]:
+    connection.exec_driver_sql(f"PRAGMA mmap_size = {2**30}").close()  # Twice as fast to scan.
     lives, stored = Lives.of(connection, run), frame_weights.c
     query = select(stored.weights, *[stored.warps] * with_warps).order_by(stored.frame)
     result = connection.execute(query.where(stored.run_id == run.id, among(stored.frame, numbers)))

@@ -14,7 +14,7 @@ from ..model.errors import ElfError, InputError
 from ..model.events import Snapshot
 from ..model.model import Model
 from ..model.output import Floats
-from . import blobs, checkpoint, schema
+from . import checkpoint, schema
 from .connection import PATIENCE, Database, explained, probe
 from .housekeeping import idle_run, name_taken, numbered_name, run_names
 from .liveness import Lease, clear
@@ -86,6 +86,11 @@ class RunWriter:
         ancestors: Sequence[Ancestor] = (),
     ) -> None:
         """Add a run, whole enough to resume. Without a `name`, it is `stem` and a number."""
+        changes = Changes(None)
+        changes.add_vocabulary(first.frame.model.vocabulary)
+        for ancestor in ancestors:
+            changes.add_feature(*ancestor)
+        changes.add_entry(first)
         with self._database.transaction() as connection:
             if name and name in run_names(connection):
                 raise name_taken(name)
@@ -93,12 +98,7 @@ class RunWriter:
             row = asdict(setup) | Clock(0, 0, 0.0)._asdict() | self._running()
             row |= {"uid": uuid.uuid4().hex, "name": self.name, "started": row["updated"]}
             self.id = connection.execute(insert(runs), row).lastrowid
-            changes = Changes(self.id, None)
-            changes.add_vocabulary(first.frame.model.vocabulary)
-            for ancestor in ancestors:
-                changes.add_feature(*ancestor)
-            changes.add_entry(first)
-            changes.write(connection)
+            changes.write(connection, self.id)
             checkpoint.write(connection, self.id, 0, snapshot)
         self._last = changes.last
 
@@ -129,16 +129,16 @@ class RunWriter:
         patience: float = PATIENCE,
     ) -> None:
         """Append frames. Without a `snapshot` they are provisional: resuming drops them."""
+        changes = Changes(self._last)  # Gathered first, to keep other writers waiting less.
+        for entry in entries:
+            changes.add_entry(entry)
+        if bit_errors is not None:
+            changes.add_bit_errors(*bit_errors)
+        assert changes.last
         with self._owning(patience, state=state, **clock._asdict()) as connection:
             if self._rewind_to is not None:
                 self._rewind(connection, self._rewind_to)
-            changes = Changes(self.id, self._last)
-            for entry in entries:
-                changes.add_entry(entry)
-            assert changes.last
-            if bit_errors is not None:
-                self._replace_bit_errors(connection, changes, changes.last.number, *bit_errors)
-            changes.write(connection)
+            changes.write(connection, self.id)
             if snapshot is not None:
                 checkpoint.write(connection, self.id, changes.last.number, snapshot)
         self._last, self._rewind_to = changes.last, None
@@ -180,14 +180,6 @@ class RunWriter:
             connection.execute(delete(table).where(table.c.run_id == self.id, column > frame))
         revive = update(features).where(features.c.run_id == self.id, features.c.died > frame)
         connection.execute(revive, {"died": None, "reason": None})
-
-    def _replace_bit_errors(
-        self, connection: Connection, changes: Changes, frame: int, model: Model, vectors: Floats
-    ) -> None:
-        table = schema.last_bit_errors
-        connection.execute(delete(table).where(table.c.run_id == self.id))
-        for id, vector in zip(model.ids.tolist(), vectors, strict=True):
-            changes.add(table, feature=id, frame=frame, **blobs.pack_bit_errors(vector))
 
 
 def _now() -> str:

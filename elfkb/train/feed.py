@@ -1,12 +1,12 @@
 """A task's lessons, drawn in batches that don't depend on where the run stops."""
 
 from collections import deque
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
 from ..learn.learner import Learner
-from ..learn.lessons import Batch, Preferences, Targets, receive
+from ..learn.lessons import Batch, Dataset, Preferences, Targets, receive
 from ..model.errors import InputError
 from ..model.events import Snapshot
 from ..model.model import Model
@@ -18,17 +18,15 @@ _KINDS = {"Targets": Targets, "Preferences": Preferences}
 
 
 class Feed:
-    def __init__(self, task: Task, batch: int, rng: np.random.Generator) -> None:
+    def __init__(self, task: Task, batch: int, rng: np.random.Generator, model: Model) -> None:
         self.task = task
-        self.dataset = task.dataset()
+        self.dataset = _checked(task.dataset(), model)
         self.ended = False
         """Set once the task has answered with an empty list."""
         self._batch = batch
         self._rng = rng
         self._pending: deque[Batch] = deque()
         self._empty_draws = 0
-        # A table's rows must stay out of the checkpoint, so they are drawn again instead.
-        self._redraws = self.dataset is not None and type(task).lessons is Task.lessons
         self._before_draw = rng.bit_generator.state
 
     def teach(self, learner: Learner, most: int) -> None:
@@ -43,8 +41,10 @@ class Feed:
             learner.learn(head)
 
     def _draw(self, model: Model) -> None:
-        if self._redraws:
+        if self.dataset:
             self._before_draw = self._rng.bit_generator.state
+            self._pending.append(self.dataset.draw(self._rng, self._batch))
+            return
         batches = receive(self.task.lessons(model, self._rng, self._batch), model)
         self.ended = not batches
         self._pending.extend(filter(len, batches))
@@ -56,7 +56,7 @@ class Feed:
 
     def snapshot(self) -> Snapshot:
         snapshot = {"task": self.task.snapshot(), "ended": self.ended}
-        if self._redraws and self._pending:
+        if self.dataset and self._pending:  # Its rows stay out of the file, and are drawn again.
             return snapshot | {"rng": self._before_draw, "left": len(self._pending[0])}
         pending = [
             (type(batch).__name__, {f.name: getattr(batch, f.name) for f in fields(batch)})
@@ -74,3 +74,17 @@ class Feed:
             stored = [_KINDS[kind](**values) for kind, values in snapshot["pending"]]
             self._pending.extend(receive(stored, model))
         self.ended = snapshot["ended"]
+
+
+def _checked(dataset: Dataset | None, model: Model) -> Dataset | None:
+    if dataset is None:
+        return None
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"dataset() must return an elfkb.Dataset, not {type(dataset).__name__}.")
+    [lessons] = receive([dataset.lessons], model)
+    if not len(lessons):
+        raise InputError("The task's dataset has no lessons.")
+    if dataset.clusters is not None and np.shape(dataset.clusters) != (len(lessons),):
+        raise InputError(f"The dataset needs a cluster for each of its {len(lessons):,} lessons.")
+    held_out = None if dataset.held_out is None else receive([dataset.held_out], model)[0]
+    return replace(dataset, lessons=lessons, held_out=held_out)

@@ -130,7 +130,7 @@ class Plan:
         feed = None
         if self.task:
             rng = np.random.default_rng([self.limits.seed, self.origin.step])
-            feed = Feed(self.task, self.limits.batch or DEFAULT_BATCH, rng)
+            feed = Feed(self.task, self.limits.batch or DEFAULT_BATCH, rng, self.origin.model())
         dataset = feed.dataset if feed else None
         learner = new_learner(self.method, options, self.origin, self.limits, dataset)
         learner.recorded = kb is not None

@@ -1,13 +1,13 @@
 """Going on with a stored run, exactly as if it had never stopped."""
 
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..model.errors import InputError
 from ..model.events import Frame
+from ..model.model import Model
 from ..store.reader import Store
 from ..store.records import Location, RunRecord, RunState
 from ..store.writer import RunWriter, refuse_live
@@ -69,7 +69,8 @@ def resume(
                 f"The task's variables or output are no longer those of the run {record.name!r}. "
                 "Fork the run to carry its rules over."
             )
-        feed = Feed(plugin, record.batch, np.random.default_rng())
+        blank = Model.empty(vocabulary, record.output)
+        feed = Feed(plugin, record.batch, np.random.default_rng(), blank)
         journal = reopen(store, record, feed, asked, changes)
     with closing(journal):
         if asked.time is not None:
@@ -132,7 +133,7 @@ def _as_stored(store: Store, run: RunRecord) -> Outcome:
     frame = Frame(*clocks, moment.model, moment.warps, coverage, last.error, last.squared_error)
     kept = "name", "state", "steps", "rounds", "seconds", "created", "deleted", "metrics"
     return Outcome(
-        frame=replace(frame, note=last.note),
+        frame=frame,
         notices=(f"The run {run.name!r} is finished. To go further, give --steps or --time.",),
         **{name: getattr(run, name) for name in kept},
     )

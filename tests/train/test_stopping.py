@@ -16,7 +16,7 @@ from toy_tasks import METHODS, TOY, VOCABULARY, Toy, toy_run
 
 import elfkb
 from benchmarks.durability import contents, processes
-from elfkb import InputError, Stopped, Targets, TrainingError
+from elfkb import Dataset, InputError, Stopped, Targets, TrainingError
 from elfkb.store import Store, connection
 from elfkb.train import journal, signals
 
@@ -203,6 +203,10 @@ def test_a_failure_to_score_loses_no_learning(kb):
         ("prepare", lambda: {}["x"], "KeyError"),
         ("vocabulary", lambda: VOCABULARY.variables, "must be an elfkb.Vocabulary"),
         ("output", lambda: "value", "must be an elfkb.Output"),
+        ("dataset", lambda: Dataset(Targets([[0, 0, 0, 3]], [1])), "codes 0 to 2"),
+        ("dataset", lambda: Dataset(Targets([[0, 0, 0, 0]], [np.nan])), "NaN"),
+        ("dataset", lambda: Dataset(Targets([[0, 0, 0, 0]], [1]), clusters=[]), "a cluster"),
+        ("dataset", lambda: Targets([[0, 0, 0, 0]], [1]), "must return an elfkb.Dataset"),
         ("defaults", lambda: {"stpes": 5}, "No option '--stpes'"),
         ("snapshot", lambda: {"seen": {1, 2}}, "Cannot checkpoint the set"),
     ],
