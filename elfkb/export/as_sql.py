@@ -4,8 +4,10 @@ The expression is a scalar subquery: its innermost level reads each column once,
 sums the rules, and the outermost applies the link.
 """
 
+import math
 from collections.abc import Sequence
 from datetime import timedelta
+from fractions import Fraction
 
 from ..model.conditions import Condition, Interval
 from ..model.errors import InputError, unknown
@@ -201,6 +203,9 @@ def _bound(variable: Numbers, number: float) -> str:
 def _real(number: float) -> str:
     """With an exponent, since DuckDB reads 0.1 as a decimal of limited precision."""
     text = repr(float(number))
+    # SQLite reads a few short numerals, such as 0.843972, as the double just below their own.
+    if Fraction(number) - Fraction(text) > 0.499 * math.ulp(number):
+        return f"{number:.16e}"
     return text if "e" in text else f"{text}e0"
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..history.births import merit_name, whys
 from ..history.boards import error_grid, pattern_grid
-from ..history.evidence import merit_name
 from ..history.lineage import added
 from ..history.results import Grid
 from ..history.run import Run
@@ -165,8 +165,7 @@ def _details(run: Run, features: list[FeatureRecord], share: int) -> dict[int, d
     wanted = list(order)[: max(DETAILS // share, 10)]
     evidence = run.view.store.all_evidence(run.record, wanted)
     details, room = {}, DETAIL_BYTES // share
-    for id in wanted:
-        why = run.why(id)
+    for id, why in zip(wanted, whys(run.view, [run.view.born[id] for id in wanted]), strict=True):
         detail: dict[str, Any] = {
             "story": why.story,
             "merit": _finite(why.merit),

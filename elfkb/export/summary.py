@@ -81,6 +81,7 @@ def summarise(run: Run) -> Summary:
         squares = sum(map(len, vocabulary.board.cells)) if vocabulary.board else 0
         drawn = 0 < squares <= SMALL_BOARD
         data = record.files.get("data")
+        seeded = any(each.kind == "supplied" for each in run.view.store.events(record, 0, 0))
         return Summary(
             label=run.name if run.frame == run.last_frame else run.view.label,
             status=status,
@@ -98,7 +99,7 @@ def summarise(run: Run) -> Summary:
             notation=_notation(vocabulary),
             notices=[_without_folders(record, notice) for notice in record.notices],
             settings=_settings(record),
-            command=_command(record),
+            command=None if seeded else _command(record),
         )
 
 

@@ -10,7 +10,7 @@ from ..model.output import Output
 from ..model.variables import States
 from ..model.vocabulary import Vocabulary
 from ..store import RunRecord, Store
-from . import evidence, lineage, predictions, ranking, results, timeline
+from . import births, evidence, lineage, predictions, ranking, results, timeline
 from .states import State, read_state
 from .status import status
 from .view import View
@@ -150,7 +150,7 @@ class Run:
     @_question
     def why(self, id: int) -> results.Why:
         """Why a feature was born, what it beat, what the error did next, and why it died."""
-        return evidence.why(self.view, id)
+        return next(births.whys(self.view, [self.view.find(id)]))
 
     @_question
     def lineage(

@@ -39,7 +39,7 @@ def test_every_format_prints_what_it_writes(trained, tmp_path):
         )
         assert written.json == {"file": str(tmp_path / "out")}
         assert (tmp_path / "out").read_text(encoding="utf-8") == printed
-    assert os.listdir(tmp_path) == ["out"]
+    assert [*tmp_path.iterdir()] == [tmp_path / "out"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_every_format_prints_what_it_writes(trained, tmp_path):
 def test_mistakes_write_nothing(trained, tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     outcome = command(trained, *words)
-    assert (outcome.status, os.listdir()) == (2, [])
+    assert (outcome.status, [*tmp_path.iterdir()]) == (2, [])
     assert message in outcome.err
 
 
@@ -88,7 +88,7 @@ def test_a_failed_write_leaves_the_old_file(trained, tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(os, "fsync", full)
         assert "No space left" in command(trained, "export", "python", "-o", target).err
-    assert (os.listdir(tmp_path), target.read_text()) == (["model.py"], "old")
+    assert ([*tmp_path.iterdir()], target.read_text()) == ([target], "old")
     assert command(trained, "export", "python", "-o", target).status == 0
     assert "def predict(row" in target.read_text()
     assert target.stat().st_mode & 0o777 == 0o600

@@ -173,6 +173,15 @@ def test_zones_and_aliases(tmp_path):
     assert in_sql(load_sqlite(sqlite3.connect(":memory:"), named), program) == [None, None]
 
 
+@pytest.mark.parametrize("spell", [float, repr])
+def test_a_value_on_a_threshold_that_sqlite_reads_inexactly(spell):
+    cuts = [-0.906028, 0.005754, 0.843972, 113.570214]
+    program = random_program(Vocabulary([Numbers("x", cuts)]), extra=0)
+    rows = [{"x": spell(cut)} for cut in cuts]
+    found = in_sql(load_sqlite(sqlite3.connect(":memory:"), rows), program)
+    assert largest_gap(found, expected(program, rows)) < 1e-12
+
+
 def test_thousands_of_rules_stay_within_sqlites_depth():
     vocabulary = Vocabulary([Numbers(f"n{at}", range(20)) for at in range(3)])
     program = random_program(vocabulary, extra=3000)
@@ -186,7 +195,8 @@ def test_each_rule_has_a_line_and_python_needs_nothing_installed():
     source = to_python(program)
     for text in source, to_c(program), to_sql(program):
         for rule in program.rules:
-            assert sum(repr(rule.weights[0]) in line for line in text.splitlines()) == 1
+            digits = repr(rule.weights[0]).lstrip("-0.")[1:9].lstrip(".")
+            assert sum(digits in line for line in text.splitlines()) == 1
         assert len(text.splitlines()) > len(program.rules)
     imports = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Import | ast.ImportFrom)]
     assert {getattr(n, "module", n.names[0].name) for n in imports} <= sys.stdlib_module_names

@@ -269,3 +269,21 @@ print(*{{"numba", "sklearn", "polars", "alembic"}} & sys.modules.keys())
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stderr, done.stdout.strip()) == ("", "")
     assert path.read_bytes() == before
+
+
+def test_a_forks_lineage_runs_on_through_its_dead_ancestors(tmp_path):
+    kb = tmp_path / "k.db"
+    elfkb.fit("artificial", kb, name="old", method="paper", steps=60_000)
+    old = elfkb.open(kb).run()
+    heir = max(old.rank(), key=lambda each: each.conditions)
+    elfkb.fork(kb, "old", name="new", method="refit", drop=[heir.parent], add=["v0 = 1"])
+    new = elfkb.open(kb).run("new")
+    line = [each.rule for each in new.lineage(heir.id, depth=0)]
+    assert line == [each.rule for each in old.lineage(heir.id, depth=0)]
+    assert "before this run's fork" in new.why(heir.parent).story[0]
+    assert new.show(heir.parent).trace.values == []
+    assert {event.id for event in new.events() if event.id is not None} == set(new.model.ids)
+    changes = old.diff(new)
+    assert [each.rule for each in changes.added] == ["v0 = 1"]
+    assert [each.id_a for each in changes.removed] == [heir.parent]
+    new.report(tmp_path / "new.html")

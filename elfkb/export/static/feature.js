@@ -71,7 +71,8 @@ function drawXray(host, story, detail) {
   rows.append("td").attr("class", "gauge").call(swing, (bit) => bit[2], d3.max(detail.xray, (bit) => Math.abs(bit[2])));
   rows.append("td").attr("class", "number").text((bit) => signed(bit[2]));
   host.append("p").attr("class", "note").text(
-    "The error that had built up in the parent’s cases of each kind: blue ones wanted a higher score, orange a lower."
+    "The error that had built up in the parent’s cases of each kind"
+    + (story.width === 1 ? ": blue ones wanted a higher score, orange a lower." : ".")
     + (detail.xray.some((bit) => bit[3]) ? " The new rule leaves out the highlighted kind." : ""));
   if (story.board) drawBoard(host, story.board, detail.xrayBoard, true);
 }

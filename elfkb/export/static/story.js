@@ -6,7 +6,7 @@ const whole = d3.format(",");
 function figure(value) {
   if (value === null || value === undefined) return "";
   const size = Math.abs(value);
-  return d3.format(size >= 1e3 && size < 1e12 ? ",.0f" : ".4~g")(value).replace("−", "-");
+  return d3.format(size >= 1e3 && size < 1e12 ? ",.0f" : size && size < 1e-4 ? ".3~e" : ".4~g")(value).replace("−", "-");
 }
 
 const signed = (value) => (value > 0 ? "+" : "") + figure(value);
