@@ -128,7 +128,7 @@ class Worker:
         if self._pool is None:
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
             self._process = psutil.Process(self._pool.submit(os.getpid).result())
-            self._pool.submit(_quiet_attempt, self.name, warm_up_split(0)).result()
+            self._pool.submit(_warm_up, self.name).result()
         try:
             return self._pool.submit(_quiet_attempt, self.name, split).result(self.limit)
         except TimeoutError:
@@ -146,6 +146,13 @@ class Worker:
 def _quiet_attempt(name: str, split: Split) -> Trial:
     with warnings.catch_warnings(action="ignore"), threadpool_limits(THREADS):
         return attempt(name, split)[0]
+
+
+def _warm_up(name: str) -> None:
+    model, split = build(name, classifies=False), warm_up_split(0)
+    if name == "EBM":
+        model.set_params(max_rounds=2, smoothing_rounds=0, interactions=0)
+        model.fit(split.X, split.y)  # Starts its own workers.
 
 
 def warm_up_split(classes: int) -> Split:

@@ -51,14 +51,14 @@ def measure(settings: Settings) -> Iterator[Figure]:
     }
     scored = [table for table in splits if splits[table][0].classes <= 2]
     trials, speeds = _fast_trials(splits, rows)
-    for peer in SLOW:
-        worker = Worker(peer, 2 if settings.quick else TIME_LIMIT)
-        for table in scored[:1] if settings.quick else scored:
+    for peer in ["FIGS"] if settings.quick else SLOW:
+        worker = Worker(peer, TIME_LIMIT)
+        for table in scored:
             if trial := worker.attempt(splits[table][0]):
                 trials[peer][table].append(trial)
         worker.close()
     yield from _accuracy(trials, scored)
-    yield from _noise_free(splits)
+    yield from _noise_free(trials, splits)
     yield from _speed(trials, speeds, scored)
     yield from _sizes(trials, scored)
     yield from _by_table(trials, scored)
@@ -150,13 +150,19 @@ def _accuracy(trials: Trials, tables: list[str]) -> Iterator[Figure]:
     yield Figure(name, f"{wins} of {len(both)}", target="80%", met=wins >= 0.8 * len(both) > 0)
 
 
-def _noise_free(splits: dict[str, list[Split]]) -> Iterator[Figure]:
-    for table, size in NOISE_FREE.items():
-        if table in splits:
-            found = [attempt(f"ELF-{size}", split)[0] for split in splits[table]]
+def _noise_free(trials: Trials, splits: dict[str, list[Split]]) -> Iterator[Figure]:
+    for table in [table for table in NOISE_FREE if table in splits]:
+        size = NOISE_FREE[table]
+        limited = [attempt(f"ELF-{size}", split)[0] for split in splits[table]]
+        for name, found in (("ELF", trials["ELF"][table]), (f"ELF-{size}", limited)):
             worst = min(trial.accuracy or 0.0 for trial in found)
-            name = f"Worst held-out accuracy on {table}, in at most {size} rules"
-            yield Figure(name, worst, target="1", met=worst == 1)
+            most = max(trial.features for trial in found)
+            yield Figure(
+                f"Worst held-out accuracy on {table}, {_label(name)}",
+                f"{worst:.4f} in {most} rules",
+                target=f"1 in {size}",
+                met=worst == 1 and most <= size,
+            )
 
 
 def _speed(trials: Trials, speeds: Speeds, tables: list[str]) -> Iterator[Figure]:

@@ -61,10 +61,7 @@ class _Text:
         self.data, self.name, self.line = file.read_bytes(), file.name, 0
         telling = 10_000 if self.data.isascii() else len(self.data)
         detect = partial(chardet.detect, max_bytes=telling, include_encodings=ENCODINGS)
-        encoding = encoding or detect(self.data)["encoding"]
-        if encoding is None:
-            raise InputError(f"{file.name} is not text. Save it as CSV, TSV, Parquet or xlsx.")
-        self.encoding = encoding
+        self.encoding = encoding or detect(self.data)["encoding"] or "utf-8"
         self.notices: list[str] = []
 
     def rows(self, separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -78,8 +75,8 @@ class _Text:
                 self.line = reader.line_num + 1
         except (UnicodeError, LookupError) as error:
             raise InputError(
-                f"Cannot read {self.name} as {self.encoding}: {error}. "
-                "Save it as UTF-8, or name its --encoding."
+                f"Cannot read {self.name} as {self.encoding} text: {error}. "
+                "Save it as UTF-8 CSV, Parquet or xlsx, or name its --encoding."
             ) from None
         except csv.Error as error:
             raise InputError(

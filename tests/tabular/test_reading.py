@@ -153,7 +153,7 @@ MANY = "".join(f"{number}.5,{number % 7}\n" for number in range(300))
         ("a;b\n1.234;1\n2.500;2\n", "'1.234' in row 1 .* ambiguous.* --decimal"),
         ('a,b\n"1,234",1\n17,2\n', "'1,234' in row 1 .* ambiguous"),
         ("a;b\n1,5;1\n2.5;2\n", "spelled another way"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "as utf-8 text"),
         (b"PK\x03\x04 truncated", "as a workbook"),
         (b"PAR1 truncated", "Cannot read table.csv"),
     ],
@@ -211,7 +211,7 @@ def test_an_unnamed_index_is_an_identifier(tmp_path):
     assert fitted.vocabulary.names == ("a",)
 
 
-WORDS = st.text('ab ,;\t|"\né', max_size=6).map(lambda text: f"x{text}x")
+WORDS = st.text('ab ,;\t|"\né\x1b\x07', max_size=6).map(lambda text: f"x{text}x")
 
 
 @given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=6), st.sampled_from(",;\t|"))
