@@ -29,7 +29,7 @@ BirthKind = Literal[
 @dataclass(frozen=True)
 class Candidate:
     """A specialisation that was considered. `merit` is the warp under `paper`, and the
-    loss it would save under `refit`."""
+    loss it would save, less its price, under `refit`."""
 
     parent: int
     bit: int | None

@@ -80,9 +80,9 @@ class Scan:
     live: int  # how many of the parents, from the first, are live
     histograms: Floats  # one per parent
     coverage: Floats  # one per parent
-    savings: Floats  # one per newborn
+    merits: Floats  # one per newborn
     rivals: Parents  # the best candidates left out
-    rival_savings: Floats
+    rival_merits: Floats
 
 
 @dataclass(frozen=True)

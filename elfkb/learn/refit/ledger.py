@@ -99,15 +99,15 @@ class Ledger:
         if not self.detailed or scan is None or not len(change.born_of):
             return []
         runners_up = []
-        for place, saving in enumerate(scan.rival_savings.tolist()):
+        for place, merit in enumerate(scan.rival_merits.tolist()):
             meaning = self._meaning(scan.rivals.rules[place])
             bit = _relation(self._meaning(scan.rivals.sources[place]), meaning)[1]
-            runners_up.append(Candidate(int(scan.rivals.ids[place]), bit, meaning.pattern, saving))
+            runners_up.append(Candidate(int(scan.rivals.ids[place]), bit, meaning.pattern, merit))
         scanned, which = np.unique(change.born_of, return_inverse=True)
         errors = self.bit_errors(scan.histograms[scanned])
         return [
-            Evidence(errors[place], saving, tuple(runners_up))
-            for place, saving in zip(which, scan.savings.tolist(), strict=True)
+            Evidence(errors[place], merit, tuple(runners_up))
+            for place, merit in zip(which, scan.merits.tolist(), strict=True)
         ]
 
 

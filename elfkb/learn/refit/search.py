@@ -93,10 +93,11 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
         moves //= 3
 
     live = len(fit)
+    merits = table.savings - pool.costs
     left_out = np.ones(len(pool.rules), bool)
     left_out[chosen] = False
     born, missed = chosen[chosen >= live], live + np.flatnonzero(left_out[live:])
-    missed = missed[np.argsort(pool.costs[missed] - table.savings[missed], kind="stable")[:_SPARES]]
+    missed = missed[np.argsort(-merits[missed], kind="stable")[:_SPARES]]
     origins = pool.parents[missed - live]
     rivals = Parents(pool.rules[missed], parents.ids[origins], parents.sources[origins])
     scouts = rivals.take(
@@ -109,9 +110,9 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
         len(scanned),
         histograms,
         sample.coverage(parent_covers),
-        table.savings[born],
+        merits[born],
         rivals.take(slice(_RIVALS)),
-        table.savings[missed[:_RIVALS]],
+        merits[missed[:_RIVALS]],
     )
     change = Change(
         chosen_fit, "it no longer paid for its place", parents, pool.parents[born - live], scan
