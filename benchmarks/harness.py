@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import platform
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -75,8 +77,14 @@ def record(name: str, measure: Measure, settings: Settings) -> None:
         print(" | ".join(figure.cells()), flush=True)
     if not settings.quick:
         RESULTS.mkdir(exist_ok=True)
-        text = json.dumps(figures, indent=1, default=lambda number: number.item())
+        kept = {"machine": _machine(), "figures": figures}
+        text = json.dumps(kept, indent=1, default=lambda number: number.item())
         (RESULTS / f"{name}.json").write_text(text + "\n")
+
+
+def _machine() -> str:
+    system = f"{platform.machine()} {platform.system()}"
+    return f"{os.cpu_count()} cores of {system}, Python {platform.python_version()}"
 
 
 def main(measure: Measure) -> None:
