@@ -45,6 +45,9 @@ class Domain(Playable, Task):
     margin_share: float | None = option(
         None, help="Under both, the margin β as a share of the gap in value.", low=0
     )
+    easy_share: float | None = option(
+        None, help="The share kept of preferences already right by a wide lead.", low=0.01, high=1
+    )
     trials: int | None = option(None, help="Stop after this many episodes.", low=1)
 
     method = "refit"

@@ -36,7 +36,8 @@ DEFAULT_MAP = """\
 .G......
 ........
 """
-STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1)}
+DIRECTIONS = {(-1, 0): "north", (1, 0): "south", (0, -1): "west", (0, 1): "east"}
+_STEPS = np.array(list(DIRECTIONS))
 MAX_SIDE = 256
 MAX_FILE_BYTES = 1_000_000
 MAX_LOOKUP_CELLS = 2_500
@@ -47,6 +48,7 @@ class GridWorld(Domain):
 
     map: Path | None = option(None, help="A text file of . (empty), # (obstacle) and G (goal).")
     lookup: bool = option(False, help="Keep one fixed feature per cell: the report's table.")
+    until_optimal: bool = option(False, help="Stop once the policy is optimal.")
 
     _checked_at = 0
     _optimal_after: int | None = None
@@ -74,21 +76,31 @@ class GridWorld(Domain):
         return [f"row = {row} and column = {column}" for row, column in cells]
 
     def learning(self) -> Learning:
-        return Learning(discount=0.9, episodes=1 if self.method == "paper" else 16)
+        if self.lookup:
+            return Learning(discount=0.9, episodes=1)
+        if self.method == "paper":
+            return Learning(discount=0.9, explore=0.3)
+        # From the grandchildren alone, preferences settle on a policy that only confirms itself.
+        depth = 5 if self.backup == "preference" else 1
+        return Learning(discount=0.9, explore=0.3, episodes=16, depth=depth)
 
     def defaults(self) -> dict[str, Any]:
-        if self.method != "paper":
-            return super().defaults()
-        return {"steps": 20_000, "batch": 1} | (
-            {"frozen": True, "root_learns": False} if self.lookup else {}
-        )
+        cells = len(self._cells)
+        if self.lookup:
+            table = {"frozen": True, "root_learns": False, "step_size": 1.0}
+            return table | {"steps": 200 * cells, "batch": 1}
+        if self.method == "paper":
+            return {"steps": 10_000 * cells, "batch": self.settings.episodes}
+        return super().defaults() | {"steps": 300 * cells, "window": min(50 * cells, 200_000)}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         return self._cells[rng.choice(self.routes.parents, count)]
 
     def successors(self, positions: Positions) -> Moves:
-        reached = self._ahead[positions[:, 0], positions[:, 1]].reshape(-1, 2)
-        return Moves(reached, np.arange(0, len(reached) + 1, len(STEPS)))
+        # A blocked step has no effect, so it gives no successor.
+        parents, steps = self._open[positions[:, 0], positions[:, 1]].nonzero()
+        reached = (positions[parents] + _STEPS[steps]).astype(np.uint8)
+        return Moves(reached, parents.searchsorted(np.arange(len(positions) + 1)))
 
     def outcome(self, positions: Positions) -> NDArray[np.float64]:
         return self._outcomes[positions[:, 0], positions[:, 1]]
@@ -98,6 +110,8 @@ class GridWorld(Domain):
             self._checked_at = self.played
             if not self.routes.mistakes(model.predict(self._cells)).any():
                 self._optimal_after = self.played
+        if self.until_optimal and self._optimal_after is not None:
+            return []
         return super().lessons(model, rng, count)
 
     def curves(self, model: Model) -> dict[str, float]:
@@ -129,8 +143,7 @@ class GridWorld(Domain):
         return states
 
     def move_name(self, position: Positions, successor: Positions) -> str:
-        step = tuple(successor.astype(int) - position)
-        return next((name for name in STEPS if STEPS[name] == step), "stay")
+        return DIRECTIONS[tuple(successor.astype(int) - position)]
 
     def picture(self, state: States) -> str:
         grid = self._grid.copy()
@@ -151,24 +164,20 @@ class GridWorld(Domain):
         return np.where(self._grid == GOAL, 1.0, np.nan)
 
     @cached_property
-    def _ahead(self) -> States:
-        """Where each step leads; shape (rows, columns, steps, 2). A blocked one stays put."""
-        here = np.moveaxis(np.indices(self._grid.shape), 0, -1)[:, :, None]
-        there = here + list(STEPS.values())
-        walled = np.pad(self._grid == OBSTACLE, 1, constant_values=True)
-        blocked = walled[there[..., 0] + 1, there[..., 1] + 1]
-        return np.where(blocked[..., None], here, there).astype(np.uint8)
+    def _open(self) -> NDArray[np.bool_]:
+        """Which steps aren't blocked; shape (rows, columns, steps)."""
+        free = np.pad(self._grid != OBSTACLE, 1)
+        return np.stack([np.roll(free, -step, (0, 1))[1:-1, 1:-1] for step in _STEPS], axis=-1)
 
     @cached_property
     def routes(self) -> Routes:
         numbers = np.zeros(self._grid.shape, np.int64)
         numbers[tuple(self._cells.T)] = np.arange(len(self._cells))
-        ahead = numbers[tuple(self.successors(self._cells).positions.T)].reshape(-1, len(STEPS))
         distances = np.where(np.isnan(self.outcome(self._cells)), -1, 0)
         frontier = np.flatnonzero(distances == 0)
         while len(frontier):
-            distance, near = distances[frontier[0]] + 1, np.unique(ahead[frontier])
-            frontier = near[distances[near] < 0]
+            near = np.unique(numbers[tuple(self.successors(self._cells[frontier]).positions.T)])
+            distance, frontier = distances[frontier[0]] + 1, near[distances[near] < 0]
             distances[frontier] = distance
         if distances.min() < 0:
             row, column = self._cells[distances.argmin()]
@@ -177,8 +186,8 @@ class GridWorld(Domain):
                 f"Open a way, or fill the cell with {OBSTACLE}."
             )
         parents = np.flatnonzero(distances)
-        starts = np.arange(len(parents) + 1) * len(STEPS)
-        return Routes(distances, parents, ahead[parents].ravel(), starts)
+        moves = self.successors(self._cells[parents])
+        return Routes(distances, parents, numbers[tuple(moves.positions.T)], moves.starts)
 
 
 def read_map(path: Path) -> str:

@@ -23,3 +23,5 @@ class Learning:
     """How many are played side by side."""
     margin_share: float = 0.5
     """Under `both`, β as a share of the value gap. Below 1, right values draw no correction."""
+    easy_share: float = 1.0
+    """Under `preference`, the share kept of the lessons that the model already gets right."""

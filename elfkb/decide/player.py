@@ -11,7 +11,7 @@ from ..model.output import Floats
 from .choice import choose
 from .episodes import Episodes
 from .learning import Backup
-from .preferences import Relative, best_of, preference_lessons, valued_preferences
+from .preferences import Relative, best_of, preference_lessons, thinned, valued_preferences
 from .values import Ply, horizon, value_lessons
 from .world import Mask, Moves, Positions, World
 
@@ -44,7 +44,9 @@ class Player:
         per_ply = len(self.episodes.ages) * (2 if self.backup == "both" else 1)
         length = max(count // per_ply, 1)
         if self.backup == "preference":
-            return [self._joined([self._preference_ply(model, rng) for _ in range(length)])]
+            groups = self._joined([self._preference_ply(model, rng) for _ in range(length)])
+            share = self.world.settings.easy_share
+            return [groups if share == 1 else thinned(groups, model, rng, share)]
         length = max(length, horizon(self.world.settings.trace))
         plies, siblings = zip(*(self._value_ply(model, rng) for _ in range(length)), strict=True)
         values = value_lessons(self.world, model, list(plies))

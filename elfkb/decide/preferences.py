@@ -14,6 +14,7 @@ from .world import Mask, Moves, Positions, World
 # Relative values have no unit, so payoffs are scaled beyond the reach of any of them.
 DECISIVE = 1e100
 NEARLY_ONE = 1 - 2**-20  # Makes the nearer of two goals the better.
+HARD = 0.05  # A group is always kept if a softmax gives its bad moves this chance.
 
 
 class Relative(World):
@@ -83,6 +84,23 @@ def preference_lessons(
         bootstrapped=bootstrapped,
         signs=signs,
     )
+
+
+def thinned(
+    lessons: Preferences, model: Model, rng: np.random.Generator, share: float
+) -> Preferences:
+    """Drop most groups that the model gets right, and weight the rest to stand for them.
+
+    The expected loss stays the same, and a window of lessons holds more of the hard ones.
+    """
+    firsts, scores = lessons.starts[:-1], model.score(lessons.states)
+    if lessons.signs is not None:
+        scores *= lessons.signs
+    odds = np.exp(scores - np.maximum.reduceat(scores, firsts).repeat(np.diff(lessons.starts)))
+    doubt = np.add.reduceat(odds * ~lessons.preferred, firsts) / np.add.reduceat(odds, firsts)
+    chances = np.clip(doubt / HARD, share, 1)
+    kept = np.flatnonzero(rng.random(len(chances)) < chances)
+    return replace(lessons.take(kept), weights=1 / chances[kept])
 
 
 def best_of(moves: Moves, values: Floats) -> Mask:

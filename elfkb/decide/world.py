@@ -22,6 +22,9 @@ Positions = NDArray[Any]
 
 Mask = NDArray[np.bool_]
 
+SEARCH_WIDTH = 8192
+"""The most positions that a search expands at once, which bounds its memory."""
+
 
 class Moves(NamedTuple):
     """The successors of position i are `positions[starts[i]:starts[i + 1]]`."""
@@ -123,6 +126,9 @@ class World:
 
         This is full-width minimax. A compiled domain can override it with a faster search.
         """
+        if depth and len(positions) > SEARCH_WIDTH:
+            parts = np.array_split(positions, -(-len(positions) // SEARCH_WIDTH))
+            return np.concatenate([World.search(self, model, part, depth) for part in parts])
         values = np.array(self.outcome(positions), np.float64)
         going = np.isnan(values)
         if going.any():

@@ -24,7 +24,9 @@ from elfkb import (
 from .space import manhattan, ranks, space, successors
 from .tiles import GOAL, GOAL_RANK, scramble
 
-LONGEST_SCRAMBLE = 40
+LONGEST_SCRAMBLE = 30
+UNTAUGHT_MOVES = 3
+"""A poor policy goes round in circles, so long episodes would repeat the same few lessons."""
 DIRECTIONS = {-3: "up", 3: "down", -1: "left", 1: "right"}
 
 
@@ -35,7 +37,10 @@ class EightPuzzle(Domain):
         "optimal", help="Whether the learner is told the optimal moves."
     )
 
-    max_moves = 40
+    def prepare(self, method: str, seed: int) -> None:
+        super().prepare(method, seed)
+        if self.teacher == "none":
+            self.max_moves = UNTAUGHT_MOVES
 
     def vocabulary(self) -> Vocabulary:
         cells = [
@@ -46,11 +51,23 @@ class EightPuzzle(Domain):
         return Vocabulary(cells, Board(rows, glyphs={"0": "·"}))
 
     def learning(self) -> Learning:
-        episodes = 1 if self.method == "paper" else 256
-        return Learning(explore=0.0 if self.teacher == "optimal" else 0.1, episodes=episodes)
+        taught, relative = self.teacher == "optimal", self.backup == "preference"
+        explore = 0.0 if taught else 0.1
+        if self.method == "paper":
+            return Learning(explore=explore, episodes=128)
+        # From the grandchildren alone, preferences settle on a policy that only confirms itself.
+        depth = 5 if relative and not taught else 1
+        return Learning(explore=explore, episodes=256, depth=depth, easy_share=0.1 if taught else 1)
 
     def defaults(self) -> dict[str, Any]:
-        return super().defaults()
+        if self.method == "paper":
+            return {"steps": 5_000_000, "batch": self.settings.episodes}
+        # A small window that turns over quickly leaves time for many rounds of exchanges.
+        settings = {"batch": 4096, "window": 70_000, "round_steps": 8_000, "patience": 0}
+        if self.settings.easy_share < 1 and self.backup == "preference":
+            # The weights of thinned lessons raise the noise level that costs are measured in.
+            settings |= {"feature_cost": 3}
+        return settings | {"steps": 300_000}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         if self.teacher == "optimal":
@@ -80,7 +97,7 @@ class EightPuzzle(Domain):
 
     def evaluate(self, model: Model) -> dict[str, float]:
         routes, values = space().routes, model.predict(space().boards)
-        baseline = routes.errors(-1.0 * manhattan(space().boards), "manhattan_error")
+        baseline = routes.errors(-manhattan(space().boards).astype(float), "manhattan_error")
         return routes.errors(values) | {"solved": routes.solved(values)} | baseline
 
     def notation(self, position: Positions) -> str:

@@ -96,3 +96,13 @@ def test_under_both_a_toll_sways_the_move_but_not_the_order_of_the_states():
     values, preferences = lessons(domain, {4: 8, 5: 2}, 4)
     assert (values.states[:2, 0].tolist(), values.targets[0]) == ([0, 2], 2)
     assert np.flatnonzero(preferences.preferred[:2]).tolist() == [0]
+
+
+def test_thinning_keeps_the_hard_groups_and_the_total_weight_of_the_easy():
+    domain = graph(FORK, {6: 1}, backup="preference", easy_share=0.2, episodes=100)
+    (batch,) = lessons(domain, {1: 9, 3: 5, 4: -5, 5: 1}, 30_000)
+    firsts = batch.states[batch.starts[:-1], 0]
+    assert set(batch.weights[firsts == 1]) == {5}
+    assert batch.weights[firsts == 1].sum() == pytest.approx(10_000, rel=0.05)
+    (batch,) = lessons(domain, {2: 9, 3: 5}, 30_000)
+    assert batch.weights[batch.states[batch.starts[:-1], 0] == 1].tolist() == [1] * 10_000

@@ -110,3 +110,9 @@ def test_moves_are_drawn_in_the_stated_proportions(explore, temperature, shares)
     assert np.bincount(choice.chosen % 3) / 20_000 == pytest.approx(shares, abs=0.015)
     assert (values[choice.best] == 1001).all()
     assert (choice.chosen // 3 == np.arange(20_000)).all()
+
+
+def test_a_search_too_wide_to_expand_at_once_gives_the_same_values(monkeypatch):
+    monkeypatch.setattr("elfkb.decide.world.SEARCH_WIDTH", 7)
+    found = Nim().search(table(Nim(), {}), np.array(NIM_POSITIONS), 9)
+    assert found.tolist() == list(map(nim_value, NIM_POSITIONS))
