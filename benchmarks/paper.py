@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from elfkb_tasks.artificial import Artificial
 
 import elfkb
 from elfkb import Errors, Lessons, Model, Outcome, Targets
-from elfkb_tasks.artificial import Artificial
 
 from .harness import Figure, Settings, main, timed
 

@@ -117,7 +117,7 @@ def finished_runs(
     ]
     for name, value in (where or {}).items():
         records = _having(records, name.replace("-", "_"), value)
-    left_out = {run.name: run.state for run in records if run.state != "finished"}
+    left_out: dict[str, str] = {run.name: run.state for run in records if run.state != "finished"}
     if len(left_out) == len(records):
         raise InputError("None of those runs has finished. Resume them, or run the sweep again.")
     return sorted((r for r in records if r.name not in left_out), key=lambda r: r.seed), left_out

@@ -36,7 +36,7 @@ def comparison(found: "Comparison") -> list[Any]:
     lines: list[Any] = [table.columns, *table.rows]
     if len(found.settings) <= SIDE_BY_SIDE:
         labels, *rows = zip(*lines, strict=True)
-        tables = [render.grid(["", *labels[1:]], rows)]
+        tables: list[Any] = [render.grid(["", *labels[1:]], rows)]
     else:  # A few metrics at a time, so that each table fits a narrow screen.
         tables = []
         for start in range(1, len(table.columns), SIDE_BY_SIDE):

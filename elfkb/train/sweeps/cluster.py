@@ -1,4 +1,4 @@
-"""Jobs on a Dask cluster. Files go out as bytes, and each run comes back as a small knowledge base."""
+"""Jobs on a Dask cluster. Files go out as bytes, and each run returns as a knowledge base."""
 
 import hashlib
 import secrets
@@ -24,7 +24,7 @@ TICK = 0.1
 _CODE = "elfkb-code-"
 
 Code = Mapping[str, bytes]
-"""A plug-in's files, by their paths from its folder."""
+"""A plug-in's files, by their paths from its folder, its own first."""
 
 _unpacking = threading.Lock()
 
@@ -51,7 +51,8 @@ def on_cluster(jobs: list[Job], kb: Path, address: str) -> Generator[SweepRun | 
             future.add_done_callback(arrived.put)
             pending[key] = job, future
         while pending:
-            if client.status != "running" or (future := _next(arrived)) and future.cancelled():
+            future = _next(arrived)
+            if client.status != "running" or (future and future.cancelled()):
                 raise ElfError(f"Lost the scheduler at {address}. Run the sweep again to go on.")
             yield future and _receive(*pending.pop(future.key), kb)
 
@@ -97,8 +98,8 @@ def _code_of(task: str) -> dict[str, bytes]:
         return {}
     folder, files = located[0].parent, [located[0]]
     for name, module in list(sys.modules.items()):
-        stem, file = folder.joinpath(*name.split(".")), vars(module).get("__file__")
-        beside = file and Path(file) in (Path(f"{stem}.py"), stem / "__init__.py")
+        stem, file = folder.joinpath(*name.split(".")), _file_of(module)
+        beside = Path(file) in (Path(f"{stem}.py"), stem / "__init__.py")
         if beside and not name.startswith("elfkb"):
             files.append(Path(file))
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
@@ -116,10 +117,11 @@ def _work(job: Job, code: Code, *contents: bytes) -> tuple[bytes, str]:
             copies[option] = folder / option / path.name
             _write(copies[option], content)
             originals[str(copies[option])] = str(path)
-        if located := locate(job.task):
-            file = _unpack(code, Path(worker.local_directory)) / located[0].name
-            originals[str(file)] = str(located[0])
-            job = replace(job, task=f"{file}:{located[1]}")
+        if code:
+            original, _, class_name = job.task.rpartition(":")
+            file = _unpack(code, Path(worker.local_directory)) / next(iter(code))
+            originals[str(file)] = original
+            job = replace(job, task=f"{file}:{class_name}")
         kb, failure = folder / "run.db", ""
         try:
             # Dask cancels the tasks of a client that has gone, but cannot end their threads.
@@ -145,10 +147,15 @@ def _unpack(code: Code, home: Path) -> Path:
         if str(folder) not in sys.path:  # Another version's modules must not stand in for these.
             sys.path[:] = [entry for entry in sys.path if _CODE not in entry] + [str(folder)]
             for name, module in list(sys.modules.items()):
-                file = vars(module).get("__file__") or ""
+                file = _file_of(module)
                 if _CODE in file and not name.startswith("elfkb"):
                     del sys.modules[name]
     return folder
+
+
+def _file_of(module: Any) -> str:
+    """Asking for the attribute itself could wake a lazy module."""
+    return getattr(module, "__dict__", {}).get("__file__") or ""
 
 
 def _write(path: Path, content: bytes) -> None:

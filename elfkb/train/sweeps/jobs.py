@@ -45,17 +45,14 @@ class Job:
     seed: int
     setting: dict[str, Any]
     options: dict[str, Any]
+    files: dict[str, Path]
+    """The options that name a file on the client's machine."""
     begun: bool = False
     """Whether the knowledge base holds an unfinished run of this name."""
 
-    @property
-    def files(self) -> dict[str, Path]:
-        return _files(self.options)
-
-    def train(self, kb: Location, stop: ShouldStop) -> str:
-        """Start the run, and return the state that it ends in."""
-        place = {"name": self.name, "seed": self.seed, "sweep": self.sweep, "setting": self.setting}
-        return train(self.task, kb, stop=stop, **place, **self.options).state
+    def train(self, kb: Location, stop: ShouldStop) -> None:
+        options = self.options | {"seed": self.seed, "sweep": self.sweep, "setting": self.setting}
+        train(self.task, kb, name=self.name, stop=stop, **options)
 
     def ended(self, failure: str = "") -> SweepRun:
         state: Any = "failed" if failure else "finished"
@@ -89,7 +86,7 @@ def plan(
     identity = [task, versions(task).get("plug-in"), shared, sorted(axes), contents]
     sweep = f"{name or task.rpartition(':')[2].lower()}-{_digest(_json(identity))}"
     jobs = [
-        Job(task, sweep, stem, 0, json.loads(key), chosen)
+        Job(task, sweep, stem, 0, json.loads(key), chosen, _files(chosen))
         for stem, (key, chosen) in zip(_stems(sweep, settings), settings.items(), strict=True)
     ]
     jobs = [replace(job, name=f"{job.name}-{seed}", seed=seed) for seed in seeds for job in jobs]
@@ -114,10 +111,12 @@ def _values(key: str, values: Iterable[Any]) -> list[Any]:
 
 def _checked(task: str, options: dict[str, Any], methods: list[str]) -> dict[str, Any]:
     """One setting's options, converted. Those that only the other method takes are dropped."""
-    options = {"method": DEFAULT_METHOD, "threads": 1} | given(options)
-    method, kind = options.pop("method"), load_task(task)
+    options = given(options)
+    options.setdefault("threads", 1)
+    method, kind = options.pop("method", DEFAULT_METHOD), load_task(task)
     method_type = load_method(method).options_type
-    specs = {each.name: each for owner in (method_type, kind, Limits) for each in describe(owner)}
+    owners: Any = method_type, kind, Limits
+    specs = {each.name: each for owner in owners for each in describe(owner)}
     others = {n for m in methods if m in METHODS for n in names(load_method(m).options_type)}
     rules = options.pop("start_with", None)
     options = {key: value for key, value in options.items() if key in specs or key not in others}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +78,9 @@ def sweep(
 
 
 def _seeds(seeds: int | Iterable[int]) -> list[int]:
-    if isinstance(seeds, int) and seeds > MAX_RUNS:
-        raise InputError(f"A sweep takes at most {MAX_RUNS:,} runs, not {seeds:,}.")
-    listed = range(seeds) if isinstance(seeds, int) else seeds
+    listed = list(islice(range(seeds) if isinstance(seeds, int) else seeds, MAX_RUNS + 1))
+    if len(listed) > MAX_RUNS:
+        raise InputError(f"A sweep takes at most {MAX_RUNS:,} runs. Give fewer seeds.")
     if not (checked := dict.fromkeys(checked_limits(seed=seed).seed for seed in listed)):
         raise InputError("A sweep needs at least one seed.")
     return list(checked)
