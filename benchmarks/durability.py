@@ -29,7 +29,6 @@ from .harness import Figure, Settings, main
 
 KILLS = 200
 NAME = "run"
-_PRELOAD = ["elfkb.train.resuming", "elfkb.train.starting", "elfkb.store.migrate", "scipy.linalg"]
 
 
 @dataclass
@@ -42,9 +41,9 @@ class Tally:
 
 
 def processes() -> Any:
-    """Starts processes that have the libraries loaded already."""
+    """Starts processes that have the libraries and the compiled code loaded already."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_PRELOAD)
+    context.set_forkserver_preload(["benchmarks.warm"])
     return context
 
 
@@ -107,11 +106,10 @@ def _killed(
     victim.start()
     sender.close()
     if rng.random() < 1 / 6:
-        progress.poll(rng.uniform(0, 0.5))
+        progress.poll(rng.uniform(0, 0.15))
     else:
         with suppress(EOFError):
             progress.recv()
-            progress.recv()  # The second report follows the loading of compiled code.
         time.sleep(rng.uniform(0, seconds))
     victim.kill()
     victim.join()

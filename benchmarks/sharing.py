@@ -26,7 +26,6 @@ def train(kb: Path, seed: int, steps: int) -> None:
 
 def _trainer(kb: Path, seed: int, steps: int, start: Any) -> None:
     journal.SHORTEST_INTERVAL, journal.WORK_PER_SAVE = 0.02, 1
-    elfkb.fit("artificial", method="paper", steps=1000)  # Load the compiled code first.
     start.wait()
     train(kb, seed, steps)
 

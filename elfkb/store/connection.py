@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class Empty(InputError):
         return f"{self.args[0]} has no runs yet. Train one first."
 
 
+@lru_cache(16)  # An engine holds no connection, but it does keep its compiled statements.
 def reading_engine(path: Path) -> Engine:
     def connect() -> sqlite3.Connection:
         if not path.is_file():
@@ -47,6 +49,11 @@ def reading_engine(path: Path) -> Engine:
         return connection
 
     return _engine(connect)
+
+
+@lru_cache(16)
+def _writing_engine(path: Path) -> Engine:
+    return _engine(lambda: open_sqlite(path, "mode=rwc", _POLL))
 
 
 def _reading_mode(path: Path) -> str:
@@ -135,7 +142,7 @@ class Database:
         self.path = path = Path(location).absolute()
         revision = probe(path, create)
         with explained(path):
-            self.connection = _engine(lambda: open_sqlite(path, "mode=rwc", _POLL)).connect()
+            self.connection = _writing_engine(path).connect()
         try:
             self._configure(revision)
         except BaseException:

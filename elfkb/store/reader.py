@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -148,9 +149,13 @@ class Store:
         happened = or_(features.c.born.between(*span), features.c.died.between(*span))
         return self._features(run, happened)
 
-    def parents(self, run: RunRecord) -> dict[int, int | None]:
-        query = select(features.c.id, features.c.parent).where(features.c.run_id == run.id)
-        return self._pairs(query.order_by(features.c.id))
+    def parents(self, run: RunRecord, frame: int) -> dict[int, int | None]:
+        """The parent of each feature born by a frame."""
+        return self._by_feature(run, frame, func.coalesce(features.c.parent, "null"))
+
+    def patterns(self, run: RunRecord, frame: int) -> dict[int, list[int]]:
+        """The pattern of each feature born by a frame."""
+        return self._by_feature(run, frame, features.c.pattern)
 
     def offspring(self, run: RunRecord, frame: int) -> dict[int, int]:
         """How many children each parent has had by a frame."""
@@ -235,12 +240,17 @@ class Store:
         at_last = (frames.c.run_id == runs.c.id) & (frames.c.number == last.scalar_subquery())
         counts = (frames.c.number + 1).label("frames"), *frames.c["features", "created", "deleted"]
         query = select(runs, *counts).outerjoin_from(runs, frames, at_last).where(*conditions)
+        scored = select(metrics).join_from(runs, metrics, metrics.c.run_id == runs.c.id)
+        scored = scored.where(metrics.c.kind == "score", *conditions).order_by("frame", "position")
+        scores = defaultdict(list)
         with self.reading():
-            return [self._record(row) for row in self._all(query.order_by(runs.c.id))]
+            for score in self._all(scored):
+                scores[score.run_id].append(score)
+            return [
+                self._record(row, scores[row.id]) for row in self._all(query.order_by(runs.c.id))
+            ]
 
-    def _record(self, row: Row[Any]) -> RunRecord:
-        query = select(metrics).where(metrics.c.run_id == row.id, metrics.c.kind == "score")
-        scores = self._all(query.order_by("frame", "position"))
+    def _record(self, row: Row[Any], scores: list[Row[Any]]) -> RunRecord:
         values: dict[str, Any] = row._asdict() | {
             "output": Output(**row.output),
             "metrics": {score.name: _number(score.value) for score in scores},
@@ -269,6 +279,12 @@ class Store:
             FeatureRecord._make((*row[:at], tuple(pattern), *row[at + 1 :]))
             for row, pattern in zip(rows, patterns, strict=True)
         ]
+
+    def _by_feature(self, run: RunRecord, frame: int, as_json: Any) -> dict[int, Any]:
+        """One column by id. Two long texts are much quicker to fetch than thousands of rows."""
+        query = select(func.group_concat(features.c.id), func.group_concat(as_json))
+        [texts] = self._all(query.where(features.c.run_id == run.id, features.c.born <= int(frame)))
+        return dict(sorted(zip(*(read_json(f"[{text or ''}]") for text in texts), strict=True)))
 
     def _first_frame(self, run: RunRecord, condition: Any, *order: Any) -> int | None:
         query = select(frames.c.number).where(frames.c.run_id == run.id, condition)

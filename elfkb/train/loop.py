@@ -86,7 +86,8 @@ class Loop:
         return self.journal.conclude("paused" if self._stopped else state)
 
     def _told_to_stop(self, now: float) -> bool:
-        if self.progress and now >= self._next_report:
+        # After a hang-up there may be no terminal to report to.
+        if self.progress and now >= self._next_report and not self._interruption.number:
             self._next_report = now + REPORT_INTERVAL
             self.progress(self._report())
         return self._stopping()

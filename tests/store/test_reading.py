@@ -4,6 +4,7 @@ import _thread
 import subprocess
 import sys
 import threading
+from collections import Counter
 from contextlib import closing
 
 import numpy as np
@@ -93,6 +94,11 @@ def test_any_history_reads_back_exactly(tmp_path_factory, seed, length, classes)
     np.testing.assert_allclose(store.scores(run, some), np.nansum(weights[:, some], axis=1))
     rows = store.sql("SELECT frame, feature, weight FROM weights ORDER BY 1, 2, output").rows
     assert rows == [(f, id, weights[f, id, k]) for f, id, k in np.argwhere(~np.isnan(weights))]
+    assert store.parents(run, length) == {birth.id: birth.parent for birth in births}
+    assert store.patterns(run, 0) == {0: []}
+    assert store.patterns(run, length) == {birth.id: [*birth.pattern] for birth in births}
+    assert store.offspring(run, length) == Counter(birth.parent for birth in births[1:])
+    assert store.steps(run, when) == [10 * number for number in when]
     assert (run.created, run.features) == (len(births) - 1, frames[-1].model.size)
     assert store.check() == []
 
