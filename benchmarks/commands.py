@@ -1,12 +1,13 @@
 """How long each command takes.
 
 Start-up is the least wall time of several fresh processes, beside that of a process that only
-imports SQLAlchemy, NumPy and rich's console. Each command is then timed as the REPL runs it: in
-a process that has run it before, reading the file anew and drawing its view at 80 columns; the
-figure is the median of five. The small run is the demo's, and the large one is made up, with
-1,000 live features and 10,000 frames. A look-up answers a question about one frame or feature;
-commands that list a whole history, read data or write have no target. `match`, `play` and the
-commands for many runs take as long as they are told to, and have benchmarks of their own.
+imports SQLAlchemy, NumPy and rich's console. Each command is then timed as the REPL runs it: in a
+process that has run it before, reading the file anew and drawing its view at 80 columns; the
+figure is the median of five, without colours. The small run is the demo's, and the large one is
+made up, with 1,000 live features and 10,000 frames. A look-up answers a question about one frame,
+feature or state; commands that list a whole history, read data or write have no target. `match`,
+`play` and the commands for many runs take as long as they are told to, and have benchmarks of
+their own.
 """
 
 import io
@@ -60,6 +61,7 @@ LOOK_UPS = (
 WHOLE_RUN = ("replay", "check", "predict {rows}", "export json", "report -o report.html")
 WRITING = ("merge {kb} --kb copy.db", "rename other --kb copy.db", "delete other -y --kb copy.db")
 TRAINING = (
+    "evaluate",
     "evaluate {rows}",
     "tasks",
     "fork --run demo@1 --name fork",
@@ -107,7 +109,7 @@ def timings(kb: str, run: str, state: str, rows: str, repeats: int) -> dict[str,
 def compared(settings: Settings) -> Iterator[Figure]:
     repeats = 1 if settings.quick else 5
     seconds("demo")
-    started = start_up(2 * repeats)
+    started = start_up(2 * repeats + 1)
     for name in ("runs", "rank"):
         ratio = started["libraries"] / started[name]
         peer = "importing SQLAlchemy, NumPy and rich", started["libraries"]
@@ -119,7 +121,7 @@ def compared(settings: Settings) -> Iterator[Figure]:
     large_run(Path("large.db"), frames=200 if settings.quick else 10_000)
     names = [f"v{k}" for k in range(VARIABLES)]
     Path("rows.csv").write_text(",".join(names) + f"\n{','.join('1' * VARIABLES)}" * 4000)
-    values = "day=Sat hour=12 weather=sun temperature=28 promotion=no barista=Ana"
+    values = "day=Sat hour=12 weather=sun temperature=28 promotion=no till=A"
     small = timings("elfkb.db", "demo", values, "elfkb-demo.csv", repeats)
     Path("copy.db").unlink()
     large = timings("large.db", "large", " ".join(f"{v}=1" for v in names), "rows.csv", repeats)
@@ -142,9 +144,12 @@ def compared(settings: Settings) -> Iterator[Figure]:
 
 def measure(settings: Settings) -> Iterator[Figure]:
     with TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ, COLUMNS="80"):
+        # Both sides start from bytecode, as they do once installed.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=f"{folder}/bytecode")
         os.environ.pop("ELFKB", None)
         figures = list(compared(settings))
         if not settings.quick:
+            process("-m", "elfkb", "demo")  # For its bytecode alone.
             demo = partial(process, "-m", "elfkb", "demo", NUMBA_CACHE_DIR=f"{folder}/cache")
             figures.insert(2, Figure("`demo` the first time, with compilation (s)", demo()))
             figures.insert(3, Figure("`demo` after that (s)", demo()))

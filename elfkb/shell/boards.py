@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
+from rich.constrain import Constrain
 from rich.text import Text
 
 from ..history.boards import pattern_grid, state_grid
@@ -43,6 +44,12 @@ def board(grid: "Grid | None", heat: bool = False) -> RenderableType | None:
         squares.align("left", across)
         lines.append(Text.assemble(("│", "dim"), squares, ("│", "dim"), no_wrap=True))
     return Group(*lines, Text(f"└{'─' * across}┘", "dim"))
+
+
+def caption(vocabulary: "Vocabulary") -> RenderableType | None:
+    """How to read the board, which may be drawn from the side of the player to move."""
+    words = vocabulary.board and vocabulary.board.caption
+    return Constrain(render.hint(words), render.PROSE) if words else None
 
 
 def _square(cell: "Cell | None", heat: bool) -> tuple[str, str]:

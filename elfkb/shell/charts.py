@@ -1,12 +1,12 @@
 """Curves and bars in the terminal."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from rich.console import Console, ConsoleOptions
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from ..model.output import Floats
@@ -52,7 +52,7 @@ class Plot:
     cursor: float | None = None
     legend: bool = True
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[object]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = min(options.max_width, WIDEST)
         points = {label: self._points(curve, width) for label, curve in self.curves.items()}
         points = {label: each for label, each in points.items() if each.size}

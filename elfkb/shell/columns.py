@@ -6,10 +6,11 @@ Rich's own table takes a second for a thousand rows, and breaks a rule in mid-co
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
@@ -47,7 +48,7 @@ class Columns:
     headings: Sequence[Text] = ()
     right: frozenset[int] = frozenset()
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[object]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         rows = [self.headings, *self.rows] if self.headings else self.rows
         widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
         if not self._squeeze(widths, options.max_width) and self.headings and self.rows:
@@ -73,21 +74,30 @@ class Columns:
 
     def _row(self, console: Console, row: Sequence[Cell], widths: list[int]) -> Iterator[Segment]:
         cells = [_lines(console, cell, width) for cell, width in zip(row, widths, strict=True)]
-        for line in range(max(map(len, cells), default=0)):
-            blanks = 0
-            for column, (lines, width) in enumerate(zip(cells, widths, strict=True)):
-                if line >= len(lines) or not (text := lines[line]):
+        for texts in zip_longest(*cells):
+            unstyled, blanks = "", 0
+            for column, (text, width) in enumerate(zip(texts, widths, strict=True)):
+                if not text:
                     blanks += width + GAP
                     continue
                 spare = width - text.cell_len
                 before = spare if column in self.right else 0
-                yield Segment(" " * (blanks + before))
-                if text.spans:
-                    yield from text.render(console)
+                unstyled += " " * (blanks + before)
+                if console.is_terminal and (text.style or text.spans):
+                    yield Segment(unstyled)
+                    yield from _styled(console, text)
+                    unstyled = ""
                 else:
-                    yield Segment(text.plain, console.get_style(text.style) if text.style else None)
+                    unstyled += text.plain
                 blanks = spare - before + GAP
-            yield Segment.line()
+            yield Segment(unstyled + "\n")
+
+
+def _styled(console: Console, text: Text) -> Iterator[Segment]:
+    if text.spans:
+        yield from text.render(console)
+    else:
+        yield Segment(text.plain, console.get_style(text.style))
 
 
 def _lines(console: Console, cell: Cell, width: int) -> list[Text]:

@@ -25,7 +25,7 @@ def _title(id: int, rule: str) -> Text:
     return Text.assemble((f"Feature {id}: ", "bold"), render.rule(rule))
 
 
-def profile(found: "Profile") -> list[Any]:
+def profile(vocabulary: "Vocabulary", found: "Profile") -> list[Any]:
     feature, trace = found.feature, found.trace
     values = {
         "weight": _weights(feature.weight),
@@ -39,7 +39,8 @@ def profile(found: "Profile") -> list[Any]:
         "pattern": _runs(found.pattern, "#"),
         "hex": _runs(found.hex, "f"),
     }
-    return [_title(feature.id, feature.rule), boards.board(found.board), render.fields(values)]
+    drawn = boards.board(found.board), boards.caption(vocabulary)
+    return [_title(feature.id, feature.rule), *drawn, render.fields(values)]
 
 
 def _weights(weight: "Weight | None") -> Text | None:
@@ -131,7 +132,9 @@ def lineage(family: "Sequence[Relative]", chosen: int | None) -> list[Any]:
         )
     hidden = any(relative.hidden for relative in family)
     table = render.table(lines, max(lines, key=len).keys())
-    return [table, render.hint("`lineage ID` opens a branch.") if hidden else None]
+    notes = ["† gives the frame of a deletion."] * any(each.died is not None for each in family)
+    notes += ["`lineage ID` opens a branch."] * hidden
+    return [table, render.hint(" ".join(notes)) if notes else None]
 
 
 def _guides(family: "Sequence[Relative]") -> Iterator[tuple[str, str]]:

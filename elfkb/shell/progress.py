@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LOG_SECONDS = 10
 """Off a terminal, the time between lines of progress."""
-COMPILING = "Compiling for this machine. This happens once: later runs start at once."
+COMPILING = "Compiling for this machine, which takes a moment the first time only."
 
 
 @dataclass

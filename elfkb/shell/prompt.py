@@ -14,7 +14,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.styles import Style
 
 from ..model.errors import ElfError
-from . import render, views
+from . import render
 from .completion import Completions
 from .session import Place, Session
 
@@ -72,8 +72,10 @@ class Prompt:
             return f" {file} │ no run"
         # Stay with this run, even when another process starts a later one.
         self.place.selector = self.place.selector or run.name
-        state = "" if run.record.state == "finished" else f" · {run.record.state}"
-        return f" {views.place(run).plain}{state} │ {file}"
+        state = "" if run.record.state == "finished" else f" ({run.record.state})"
+        features = render.counted(run.moment.features, "feature")
+        where = f"frame {run.frame} of {run.last_frame} · step {run.moment.step:,} · {features}"
+        return f" {render.visible(run.name)}{state} │ {where} │ {file}"
 
 
 def _history() -> History:

@@ -23,9 +23,14 @@ _TYPED_BACK = {"id", "parent", "frame", "born", "died", "seed"}  # and so shown 
 _RULE_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<= )(and|not in|in|is not|is|[<!]?=|[<>])(?= )')
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit, and that looks like a plug-in's doing.
+
+
 def console(*, stderr: bool = False) -> Console:
     """A console that never reads meaning into a string."""
-    result = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    result = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not result.is_terminal and "COLUMNS" not in os.environ:
         result.width = PIPE_WIDTH
     return result

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from ..model.errors import InputError
 from . import render
+from .dispatch import dispatch, fail
 from .line import split
-from .main import execute, fail
 from .session import Place, Session
 
 DEEPEST_SCRIPT = 16
@@ -72,7 +72,7 @@ def _inside(place: Place) -> Iterator[None]:
 def _obey(place: Place, line: str) -> int:
     try:
         words = split(line)
-        return execute(words, place) if words else 0
+        return dispatch(words, place) if words else 0
     except InputError as error:
         return fail(Session(place), str(error), 2)
     except KeyboardInterrupt:

@@ -17,6 +17,8 @@ class Result:
     """Makes what a person sees: a renderable, or a list of them."""
     rows: Iterable[Any] | None = None
     """What `--csv` prints, if not `data`."""
+    columns: Iterable[str] = ()
+    """The CSV's header, should there be no rows."""
     raw: str | None = None
     """Text to write as it is, instead of a view."""
     status: int = 0
@@ -47,16 +49,16 @@ def as_json(data: Any) -> str:
     return json.dumps(plain(data)) + "\n"
 
 
-def as_csv(rows: Iterable[Any]) -> str:
+def as_csv(rows: Iterable[Any], header: Iterable[str]) -> str:
     records = [_flat(record) for record in plain(rows)]
-    columns = list({column: None for record in records for column in record})
+    columns = list({column: None for record in records for column in record} or header)
     cells = ([record.get(column) for column in columns] for record in records)
     return csv_text(columns, cells) if columns else ""
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """A weight for each class, or a value for each metric, gets a column of its own."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for column, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{column}({key})": each for key, each in value.items()}

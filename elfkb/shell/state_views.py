@@ -32,6 +32,7 @@ def explanation(
     return [
         views.place(run),
         drawn or _values(found, record),
+        boards.caption(run.vocabulary),
         "",
         _sum(found.contributions, found.score, "score", _likeliest(found), top),
         "",

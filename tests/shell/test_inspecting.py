@@ -106,12 +106,12 @@ def test_csv_gives_each_class_a_column():
 
 def test_demo_finds_what_it_hid():
     def cups(state):
-        return sh(f"explain {state} barista=Bo --json").json["prediction"]
+        return sh(f"explain {state} till=A --json").json["prediction"]
 
     plain = "weather=cloud temperature=10 promotion=no"
     assert cups(f"day=Tue hour=12 {plain}") == pytest.approx(30, abs=2)
-    assert cups(f"day=Tue hour=8 {plain}") == pytest.approx(75, abs=2)
-    assert cups(f"day=Sun hour=12 {plain}") == pytest.approx(60, abs=2)
+    assert cups(f"day=Mon hour=8 {plain}") == pytest.approx(75, abs=2)
+    assert cups(f"day=Sat hour=19 {plain}") == pytest.approx(60, abs=2)
 
 
 def test_a_row_its_values_and_predict_agree(here):
@@ -136,6 +136,8 @@ def test_versus_changes_only_the_values_named():
     found = sh("explain --row 100 --versus hour=8 --json").json
     assert found["second"] == sh("explain --row 100 hour=8 --json").json
     assert found["difference"] == pytest.approx(found["first"]["score"] - found["second"]["score"])
+    both = sh("explain --row 100 --versus hour=8 day=Sat --json").json
+    assert (both["first"], both["second"]["state"]["day"]) == (found["first"], "Sat")
     shown = sh("explain --row 100 --versus hour=8").out
     assert ["hour", "12", "8"] in [line.split() for line in shown.splitlines()]
     assert sh("explain --run classes --row 1 --versus-row 9").status == 0
@@ -181,6 +183,10 @@ def test_a_decision_shows_the_board_and_every_move(here):
     assert "Row 2" in sh("predict states.csv").err
 
 
+def test_an_empty_table_keeps_its_header():
+    assert sh("query id < 0 --csv").out == sh("rank --csv").out.splitlines(keepends=True)[0]
+
+
 def test_sql_keeps_repeated_column_names():
     assert sh("sql 'select 1 as a, 2 as a' --json").json == [{"a": 1, "a:1": 2}]
 
@@ -214,6 +220,7 @@ def test_negative_numbers_are_not_options():
         ("sql 'delete from runs'", "read"),
         ("explain", "Give a state"),
         ("explain hour=8", "day"),
+        ("explain 100", "--row N"),
         ("explain --row 100 huor=8", "Did you mean 'hour'"),
         ("explain --row 4001", "1 to 4,000"),
         ("explain --run mux --row 1", "has no rows"),
@@ -240,7 +247,7 @@ def test_markup_and_escape_codes_stay_text(here):
     lines = [line.format(state="--row 2") for line in READING]
     lines += ["runs", "explain --row 1 --versus-row 2"]
     shown = [
-        run("train", "table", "--data", "odd.csv", "--target", "[b]y", "--encoding", "utf-8"),
+        run("train", "table", "--data", "odd.csv", "--target", "[b]y"),
         *map(sh, lines),
     ]
     assert all(each.status == 0 for each in shown), [each.err for each in shown]

@@ -22,7 +22,7 @@ def test_completion_moving_and_history(open_terminal):
     best = run("rank", "--json").json[0]
     with open_terminal() as terminal:
         terminal.ready()
-        assert terminal.screen.display[-1].startswith(" demo  frame")
+        assert terminal.screen.display[-1].startswith(" demo │ frame")
         terminal.press("lin\t--dep\t")
         terminal.until(lambda: terminal.line == "elfkb> lineage --depth ")
         terminal.press(CTRL_U + "show ")

@@ -135,10 +135,10 @@ def test_a_moved_file_is_named_again(here):
 def test_fork_adds_and_drops_rules():
     before = {row["id"]: row["rule"] for row in sh("rank --json").json}
     dropped = before.pop(id := next(iter(before)))
-    status = sh(f"fork --name mine --add 'barista = Ana' --drop {id} --json").json
+    status = sh(f"fork --name mine --add 'till = A' --drop {id} --json").json
     rules = {row["rule"] for row in sh("rank --run mine --json").json}
     assert status["state"] == "paused" and dropped not in rules
-    assert rules == {*before.values(), "barista = Ana"}
+    assert rules == {*before.values(), "till = A"}
 
 
 def test_housekeeping(here):

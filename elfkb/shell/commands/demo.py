@@ -18,7 +18,7 @@ from ..session import Session
 ROWS = 4000
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 HIDDEN = (
-    "weekday mornings +45, weekend lunches +30, hot sunny hours +25, "
+    "Monday mornings +45, Saturday evenings +30, hot sunny hours +25, "
     "promotions after 15:00 +18, and rain -12"
 )
 TOUR = {
@@ -45,7 +45,7 @@ def demo(session: Session) -> Result:
     file = _saved(session.kb.parent, _sales())
     story = (
         f"{file.name} holds {ROWS:,} made-up hours at a café. Five rules are hidden in the "
-        f"cups sold, under noise: {HIDDEN}. Can elfkb find them?"
+        f"cups sold, under noise: {HIDDEN}. Can elfkb find them, or their equal?"
     )
     session.err.print(Constrain(render.text(story), 80))
     run = session.at(
@@ -94,21 +94,20 @@ def _sales() -> str:
     rng = random.Random(0)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["day", "hour", "weather", "temperature", "promotion", "barista", "cups"])
+    writer.writerow(["day", "hour", "weather", "temperature", "promotion", "till", "cups"])
     for _ in range(ROWS):
         day, hour, temperature = rng.choice(DAYS), rng.randint(7, 20), rng.randint(5, 34)
         weather = rng.choice(["sun", "sun", "cloud", "rain"])
         promotion = rng.choice(["no", "no", "yes"])
-        barista = rng.choice(["Ana", "Bo", "Cy"])
-        weekend = day in DAYS[5:]
+        till = rng.choice(["A", "B", "C"])
         cups = (
             30
-            + 45 * (not weekend and hour <= 9)
-            + 30 * (weekend and 11 <= hour <= 14)
+            + 45 * (day == "Mon" and hour <= 9)
+            + 30 * (day == "Sat" and hour > 17)
             + 25 * (weather == "sun" and temperature > 24)
             + 18 * (promotion == "yes" and hour > 15)
             - 12 * (weather == "rain")
             + rng.gauss(0, 4)
         )
-        writer.writerow([day, hour, weather, temperature, promotion, barista, round(cups)])
+        writer.writerow([day, hour, weather, temperature, promotion, till, round(cups)])
     return text.getvalue()

@@ -1,9 +1,11 @@
 """Finding features, and looking into one."""
 
+from dataclasses import fields
 from typing import Any
 
 import click
 
+from ...history.results import Feature
 from .. import feature_views, render, views
 from ..charts import bar
 from ..params import CONDITION, FEATURE, STATEMENT, VARIABLE, Count
@@ -12,6 +14,7 @@ from ..result import Result
 from ..session import Session
 
 RANK_KEYS = ("importance", "weight", "coverage", "warp", "age", "offspring", "variable")
+COLUMNS = [field.name for field in fields(Feature)]
 SCREENFUL = 20
 SQL_ROWS = 1000
 
@@ -43,7 +46,7 @@ def rank(session: Session, by: str, top: int | None, everything: bool) -> Result
     found = run.rank(by, top, root=everything)
     rest = views.more(len(found), run.model.size, "feature", "--all lists them all")
     body = views.features(found, by) if found else render.hint("No features yet, but the root.")
-    return Result(found, lambda: [views.place(run), body, rest])
+    return Result(found, lambda: [views.place(run), body, rest], columns=COLUMNS)
 
 
 @command(
@@ -75,7 +78,9 @@ def query(
     )
     count = render.hint(render.counted(len(found), "feature"))
     also = "died" if deleted else "born"
-    return Result(found, lambda: [views.features(found, also) if found else None, count])
+    return Result(
+        found, lambda: [views.features(found, also) if found else None, count], columns=COLUMNS
+    )
 
 
 @command(
@@ -107,7 +112,7 @@ def sql(session: Session, statement: tuple[str, ...]) -> Result:
             render.hint(note or render.counted(len(rows), "row")),
         ]
 
-    return Result(rows, view)
+    return Result(rows, view, columns=answer.columns)
 
 
 def _distinct(columns: tuple[str, ...]) -> list[str]:
@@ -129,7 +134,7 @@ def show(session: Session, id: int) -> Result:
     run = session.at()
     profile = run.show(id)
     data = vars(profile.feature) | {k: v for k, v in vars(profile).items() if k != "feature"}
-    return Result(data, lambda: feature_views.profile(profile))
+    return Result(data, lambda: feature_views.profile(run.vocabulary, profile))
 
 
 @command("Features", "xray 0", "xray 1 --top 20", table=True)

@@ -1,5 +1,6 @@
 """Putting a model to work on files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,8 +65,8 @@ def _scores(session: Session, run: "Run", file: Path) -> Floats:
 def _parsed(session: Session, run: "Run", texts: list[str | None]) -> "States":
     states = np.empty((len(texts), len(run.vocabulary.names)), np.uint8)
     task = None
-    for row, text in enumerate(texts):
-        if "=" not in (text := text or ""):
+    for row, text in enumerate(each or "" for each in texts):
+        if "=" not in text:
             task = task or session.task(run)
         try:
             states[row] = run.state(task.parse_state(text) if task and "=" not in text else text)
@@ -74,7 +75,7 @@ def _parsed(session: Session, run: "Run", texts: list[str | None]) -> "States":
     return states
 
 
-def _columns(output: Output, scores: Floats, spell: Any) -> dict[str, Any]:
+def _columns(output: Output, scores: Floats, spell: Callable[[str], object]) -> dict[str, Any]:
     if not output.classes:
         return {"prediction": output.predict(scores)}
     chances = output.probabilities(scores)

@@ -34,17 +34,32 @@ class Subject:
     record: dict[str, Any] = field(default_factory=dict)
 
 
+class ExplainCommand(PluginCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Every `variable=value` that follows --versus belongs to the second state."""
+        words: list[str] = []
+        for word in args:
+            goes_on = words[-2:-1] == ["--versus"] and "=" in word and not word.startswith("-")
+            words += ["--versus", word] if goes_on else [word]
+        return super().parse_args(ctx, words)
+
+
 @command(
     "States",
     "explain --row 100",
-    "explain --row 100 --versus hour=3",
+    "explain --row 100 --versus hour=8 day=Sat",
     "explain --row 100 --versus-row 7",
     table=True,
-    cls=PluginCommand,
+    cls=ExplainCommand,
 )
 @click.argument("state", type=STATE, nargs=-1)
 @row_option
-@click.option("--versus", type=STATE, help="Compare with this state, or with these values changed.")
+@click.option(
+    "--versus",
+    type=STATE,
+    multiple=True,
+    help="Compare with this state, or with these values changed.",
+)
 @click.option("--versus-row", type=Count(1), help="Compare with this row.")
 @click.option("--top", type=Count(1), default=15, help="How many features to list on screen.")
 @click.option("--depth", type=Count(1), default=1, help="For a decision, how far to look ahead.")
@@ -52,7 +67,7 @@ def explain(
     session: Session,
     state: tuple[str, ...],
     row: int | None,
-    versus: str | None,
+    versus: tuple[str, ...],
     versus_row: int | None,
     top: int,
     depth: int,
@@ -66,7 +81,7 @@ def explain(
     run = session.at()
     subject = _subject(session, run, state, row)
     if versus or versus_row:
-        other = _subject(session, run, [versus] if versus else [], versus_row, subject)
+        other = _subject(session, run, versus, versus_row, subject)
         contrast = run.contrast(subject.codes, other.codes)
         rows = [
             {"covers": side} | vars(each)
@@ -139,6 +154,10 @@ def _subject(
             raise InputError(f"Give a state: {first}=VALUE ..., the task's notation, or --row N.")
         return base
     if "=" not in (text := " ".join(words).strip()):
+        if views.reads_table(run):
+            raise InputError(
+                f"Cannot read {text!r} as a state. Give variable=value ..., or --row N."
+            )
         return Subject(run.state(session.task(run).parse_state(text)), notation=text)
     if len(words) > 1 and all("=" in word for word in words):
         text = " ".join(_pair(*word.split("=", 1)) for word in words)

@@ -101,7 +101,7 @@ def resume(session: Session, name: str | None, **options: Any) -> Result:
 @command(
     "Training",
     "fork --run demo@2 --name early",
-    "fork --run demo@1 --name mine --add 'barista = Ana' --drop 1 --time 5",
+    "fork --run demo@1 --name mine --add 'till = A' --drop 1 --time 5",
     cls=ForkCommand,
 )
 @click.option("--name", required=True, help="The new run's name.")
