@@ -35,6 +35,7 @@ class TableFile(Task):
     weight: str | None = option(None, help="The column that says how much each row counts.")
     ignore: tuple[str, ...] = option((), help="Columns to leave out.")
     categorical: tuple[str, ...] = option((), help="Columns whose numbers are categories.")
+    numeric: tuple[str, ...] = option((), help="Columns of numbers, despite leading zeros.")
     keep: tuple[str, ...] = option((), help="Columns to use although they look like identifiers.")
     test: Path | None = option(None, help="Score on this file, and never learn from it.")
     split_by: str | None = option(None, help="Hold out all rows of some values of this column.")
@@ -138,11 +139,13 @@ class TableFile(Task):
         columns = table.without(unused)
         if not columns.names:
             raise InputError(f"Cannot learn from {table.source}: it has no other column to go by.")
-        categorical, keep = (
+        categorical, numeric, keep = (
             [name for name in map(table.find, names) if name in columns.names]
-            for names in (self.categorical, self.keep)
+            for names in (self.categorical, self.numeric, self.keep)
         )
-        fitted = tabular.fit_vocabulary(columns, training_rows, categorical=categorical, keep=keep)
+        fitted = tabular.fit_vocabulary(
+            columns, training_rows, categorical=categorical, numeric=numeric, keep=keep
+        )
         if not fitted.vocabulary.variables:
             cause = "its other columns are all constant or identifiers"
             raise InputError(
@@ -151,6 +154,8 @@ class TableFile(Task):
             )
         self._vocabulary = fitted.vocabulary
         self._notices += fitted.notices
+        # Stored with the options, so that a later file of a few days is read as this one was.
+        self.dates = self.dates or fitted.date_order
         return fitted.states
 
     def divide(self, lessons: Batch, held: Mask, clusters: Indexes | None) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..model.output import Floats
 from ..model.variables import Numbers, category_text
+from .spelling import DateOrder
 
 Rows = NDArray[np.int64]
 Unit = Literal["number", "date"]
@@ -22,6 +23,8 @@ class Numeric:
 
     values: NDArray[Any]
     unit: Unit = "number"
+    date_order: DateOrder | None = None
+    """How the dates were written, if their text could have been read both ways."""
 
     def take(self, rows: Rows) -> "Numeric":
         return Numeric(self.values[rows], self.unit)

@@ -91,7 +91,7 @@ class _Text:
         except InputError:
             return -1, 0
         width, count = Counter(map(len, head)).most_common(1)[0] if head else (0, 0)
-        found = max((matches(row, expected) for row in head[:12]), default=0) if expected else 0
+        found = max(matches(head[:12], expected), default=0)
         return found, count if width > 1 else separator == ","
 
     def is_plain(self, separator: str, width: int) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from ..model.variables import MAX_CODES, Categories, Numbers, States, Variable
 from ..model.vocabulary import MAX_VARIABLES, Vocabulary
 from .columns import Column, Numeric, Rows, Text
 from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
-from .kinds import FEW_VALUES, infer, refuse_infinite, stray_word, usual_spellings
+from .kinds import FEW_VALUES, as_numbers, infer, refuse_infinite, stray_word, usual_spellings
+from .spelling import DateOrder
 from .table import Table
 from .thresholds import bins_per_column, thresholds
 
@@ -33,11 +33,14 @@ _MEASURE_NAME = re.compile(
 )
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fitted:
     vocabulary: Vocabulary
     states: States
     """Of all the table's rows."""
     notices: list[str]
+    date_order: DateOrder | None
+    """How the table writes dates like 01/02/2024, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -56,27 +59,27 @@ def fit_vocabulary(
     rows: Rows | None = None,
     *,
     categorical: Iterable[str] = (),
+    numeric: Iterable[str] = (),
     keep: Iterable[str] = (),
     threads: int = 1,
 ) -> Fitted:
     """A variable for each useful column, with thresholds and categories from `rows` alone.
 
-    `categorical` columns are categories whatever they hold. Neither they nor those in
-    `keep` are ever taken for identifiers.
+    `categorical` columns are categories whatever they hold, and `numeric` ones numbers.
+    Neither they nor those in `keep` are ever taken for identifiers.
     """
     names, height = table.names, len(table)
     if len(names) > MAX_VARIABLES:
         raise InputError(f"{len(names):,} columns are over the limit of {MAX_VARIABLES:,}.")
-    as_text = {table.find(name) for name in categorical}
-    kept = as_text | {table.find(name) for name in keep}
-    columns = each(
-        lambda name: (
-            replace(table.text(name), declared=True) if name in as_text else infer(table, name)
-        ),
-        names,
-        threads,
-        height,
-    )
+    as_text, as_number, kept = (set(map(table.find, some)) for some in (categorical, numeric, keep))
+    kept |= as_text | as_number
+
+    def read(name: str) -> Column:
+        if name in as_text:
+            return replace(table.text(name), declared=True)
+        return Numeric(as_numbers(table, name)) if name in as_number else infer(table, name)
+
+    columns = each(read, names, threads, height)
     bins = bins_per_column(sum(isinstance(column, Numeric) for column in columns))
     codes = np.empty((len(names), height), np.uint8)
 
@@ -92,7 +95,9 @@ def fit_vocabulary(
     variables = [outcome.variable for outcome in outcomes if outcome.variable]
     if len(variables) < len(names):
         codes = codes[[outcome.variable is not None for outcome in outcomes]]
-    return Fitted(Vocabulary(variables), transposed(codes), _notices(names, outcomes))
+    orders = {column.date_order for column in columns if isinstance(column, Numeric)} - {None}
+    order = orders.pop() if len(orders) == 1 else None
+    return Fitted(Vocabulary(variables), transposed(codes), _notices(names, outcomes), order)
 
 
 def _fit_numbers(

@@ -12,7 +12,7 @@ from ..model.errors import InputError
 from ..model.labels import MISSING_MARKS, loose
 from ..model.output import Floats
 from .columns import Column, Numeric, Text, Unit
-from .spelling import UNREADABLE, read_date, read_number
+from .spelling import UNREADABLE, DateOrder, read_date, read_number
 from .table import Table
 
 MOSTLY = 0.9
@@ -23,6 +23,7 @@ FEW_VALUES = 20
 _SAMPLE = 200
 _DIGIT = re.compile(r"\d")
 _LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
+_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 _UNITS: tuple[Unit, ...] = ("number", "date")
 
 
@@ -126,7 +127,8 @@ def _chosen(table: Table, name: str, column: Text, readings: Floats, unit: Unit)
     differs = (readings[:, 0] < readings[:, 1]) | (readings[:, 0] > readings[:, 1])
     if not first_fails and not second_fails and differs.any():
         side = _tie_break(table, name, column, differs, unit)
-    return Numeric(column.spread(readings[:, side], math.nan), unit)
+    order = _ORDERS[side] if unit == "date" and (differs.any() or fails.any()) else None
+    return Numeric(column.spread(readings[:, side], math.nan), unit, order)
 
 
 def _tie_break(

@@ -12,6 +12,7 @@ import polars as pl
 from ..model.errors import InputError
 from ..model.labels import MISSING_MARKS, tidy
 from ..model.output import Floats
+from ..model.vocabulary import MAX_VARIABLES
 from .columns import Column, Numeric, Text
 from .frames import from_polars
 from .kinds import infer
@@ -22,7 +23,9 @@ Cells = Sequence[Sequence[str]]
 
 HEAD = 200
 """The rows that are looked at for the separator, the header and the decimal mark."""
+MOST_TITLE_ROWS = 29
 
+_LETTER = re.compile(r"[^\W\d]")
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計)\W*",
     re.IGNORECASE,
@@ -33,23 +36,23 @@ def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def matches(row: Sequence[str], expected: Collection[str]) -> int:
-    """How many of the expected names a row holds."""
-    return len(set(map(name_key, row)) & set(map(name_key, expected)))
+def matches(rows: Cells, expected: Collection[str]) -> list[int]:
+    """How many of the expected names each row holds. Numbers never count."""
+    wanted = set(map(name_key, expected))
+    words = ({cell for cell in row if _LETTER.search(cell)} for row in rows)
+    return [len(wanted.intersection(map(name_key, cells))) for cells in words]
 
 
 def header_row(head: Cells, expected: Collection[str]) -> int:
     """The first row that names every column, below any titles and notes."""
     rows = [index for index, row in enumerate(head) if filled(row)]
-    above_data = rows[:30]
-    named = [matches(head[index], expected) for index in above_data] if expected else [0]
-    if max(named):
-        best = [
-            index for index, count in zip(above_data, named, strict=True) if count == max(named)
-        ]
-        if len(best) == 1:
-            return best[0]
-        above_data = best
+    above_data = rows[: MOST_TITLE_ROWS + 1]
+    if expected:
+        named = matches(head, expected)
+        best = named.index(max(named))
+        # A name that several rows hold is a value, and says nothing of the header.
+        if named[best] and named.count(named[best]) == 1 and best in above_data:
+            return best
     body = rows[len(rows) // 2 :]
     width = len({at for index in body for at, cell in enumerate(head[index]) if cell.strip()})
     wide = [index for index in above_data if 2 * _names_in(head[index]) > width] or above_data
@@ -70,11 +73,11 @@ def _is_number(cell: str) -> bool:
 
 
 def spelling_of(body: Cells, given: Spelling, doubt_points: bool) -> Spelling:
-    """The decimal mark that the first rows agree on, or else the given one."""
+    """The decimal mark that was given for this file, or else the one its first rows agree on."""
     marked = {cell for row in body for cell in row[:100] if "," in cell or "." in cell}
     fits = Counter(tuple(not math.isnan(r) for r in read_number(cell)[0]) for cell in marked)
     points, commas = fits[True, False], fits[False, True]
-    if bool(points) != bool(commas) and not given.decimal:
+    if bool(points) != bool(commas) and (given.borrowed or not given.decimal):
         return replace(given, decimal="point" if points else "comma")
     return replace(given, doubt_points=doubt_points or bool(commas))
 
@@ -85,6 +88,8 @@ def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: 
     Columns of plain numbers are converted as they stream past, so that a large file is
     never held as text.
     """
+    if len(header) > MAX_VARIABLES:
+        raise InputError(f"{source} has {len(header):,} columns; the limit is {MAX_VARIABLES:,}.")
     keys = cells.collect_schema().names()
     plain, height = _plain_numbers(cells, spelling)
     numbers, others = _collect(cells, plain, height, spelling)

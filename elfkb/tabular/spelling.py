@@ -30,11 +30,13 @@ class Spelling:
     dates: DateOrder | None = None
     doubt_points: bool = False
     """Whether the file comes from where 1.234 may well mean 1234."""
+    borrowed: bool = False
+    """Whether this was said of another file, so that the file's own decimal mark prevails."""
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Spelling":
-        """From the options of a task."""
-        return cls(options.get("decimal"), options.get("dates"))
+        """For a later file, from the options of the task that was trained."""
+        return cls(options.get("decimal"), options.get("dates"), borrowed=True)
 
 
 _AMOUNT = re.compile(

@@ -66,4 +66,4 @@ def _body(book: fastexcel.ExcelReader, name: str, first: int) -> pl.DataFrame:
 
 def _promise(head: Cells, expected: Collection[str]) -> tuple[int, bool]:
     """The expected names that a sheet holds, and whether it is more than a cover page."""
-    return max(matches(row, expected) for row in head[:30]), max(map(filled, head)) > 1
+    return max(matches(head, expected)), max(map(filled, head)) > 1

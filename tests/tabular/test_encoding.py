@@ -85,7 +85,8 @@ def test_numbers_are_encoded_as_the_variable_says(seen, later):
 
 def test_the_vocabulary_comes_from_the_given_rows_alone():
     table = as_table({"a": [1, 2, 4, 100, None], "b": ["x", "y", "x", "z", None]})
-    vocabulary, states, _ = fit_vocabulary(table, np.arange(3))
+    fitted = fit_vocabulary(table, np.arange(3))
+    vocabulary, states = fitted.vocabulary, fitted.states
     numbers, words = vocabulary.variables
     assert (numbers.thresholds, numbers.fill) == ((1, 3), 2)
     assert (words.values, words.missing, words.open) == (("x", "y"), False, True)
@@ -94,7 +95,8 @@ def test_the_vocabulary_comes_from_the_given_rows_alone():
 
 def test_only_the_commonest_of_very_many_categories_are_kept():
     values = [f"c{number}" for number in range(10_000)] * 2 + ["c9999"] * 5
-    vocabulary, states, notices = fit_vocabulary(as_table({"a": values}))
+    fitted = fit_vocabulary(as_table({"a": values}))
+    vocabulary, states, notices = fitted.vocabulary, fitted.states, fitted.notices
     (variable,) = vocabulary.variables
     assert len(variable.values) == 254
     assert variable.label(states[-1, 0]) == "c9999"
@@ -126,12 +128,14 @@ SHUFFLED = np.random.default_rng(0).permutation(1000)[:50]
     ],
 )
 def test_identifiers_and_constants_are_left_out_but_measurements_stay(name, values, left_out):
-    vocabulary, _, notices = fit_vocabulary(as_table({name: values}))
+    fitted = fit_vocabulary(as_table({name: values}))
+    vocabulary, notices = fitted.vocabulary, fitted.notices
     assert (not vocabulary.variables, any(name in text for text in notices)) == (left_out, left_out)
 
 
 def test_guesses_can_be_overruled():
     assert variable_of(SHUFFLED, "id", keep=["id"]).size == 50
+    assert variable_of(["0830", "1415"], numeric=["a"]).thresholds == (1000,)
     assert variable_of([10.0, 2.0, None], categorical=["A"]).values == ("2", "10")
 
 
@@ -233,7 +237,8 @@ def test_the_predictor_scores_as_the_model_does(data, several_classes):
 
 def test_threads_change_nothing():
     table = as_table(np.random.default_rng(0).normal(size=(70_000, 4)))
-    vocabulary, states, _ = fit_vocabulary(table)
+    fitted = fit_vocabulary(table)
+    vocabulary, states = fitted.vocabulary, fitted.states
     threaded = fit_vocabulary(table, threads=2)
     assert threaded.vocabulary == vocabulary
     assert np.array_equal(threaded.states, states)

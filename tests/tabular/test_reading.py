@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from table_samples import HEADER, as_text, sales, saved, understood
 
 from elfkb import InputError
-from elfkb.tabular import Spelling, encode, fit_vocabulary, read_table
+from elfkb.tabular import Spelling, encode, fit_vocabulary, read_like, read_table
 
 ROWS = sales()
 CLEAN = as_text(ROWS)
@@ -219,3 +219,8 @@ def test_any_text_survives(tmp_path_factory, rows, separator):
     file = saved(tmp_path_factory.mktemp("text"), as_text(rows, "pq", delimiter=separator))
     table = read_table(file, expected=["q"])
     assert list(zip(table.texts("p"), table.texts("q"), strict=True)) == rows
+
+
+def test_a_runs_decimal_mark_yields_to_a_later_files_own(tmp_path):
+    file = saved(tmp_path, "a,b\n1.234,2.5\n")
+    assert read_like(file, {"decimal": "comma"}, ["a"]).record(0) == {"a": 1.234, "b": 2.5}

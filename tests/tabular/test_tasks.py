@@ -8,7 +8,8 @@ from table_samples import as_text, saved
 
 import elfkb
 from elfkb import InputError, Model
-from elfkb.tabular import encode
+from elfkb.store import Store
+from elfkb.tabular import encode, read_like
 
 HEADER = ["id", "shop", "day", "hour", "weather", "w", "sold", "busy", "level"]
 
@@ -111,6 +112,16 @@ def test_a_test_file_is_scored_but_never_learned(data, tmp_path):
     assert Table(**options).evaluate_file(outcome.model, test) == outcome.metrics
 
 
+def test_a_later_file_takes_the_order_of_the_training_files_dates(tmp_path):
+    rows = "".join(f"{month}/{day}/2024,{month}\n" for month in (1, 2, 3) for day in range(1, 29))
+    elfkb.fit("table", tmp_path / "kb.db", data=saved(tmp_path, "day,y\n" + rows), target="y")
+    store = Store(tmp_path / "kb.db")
+    run = store.run()
+    later = read_like(saved(tmp_path, "day\n2/3/2024\n", "later.csv"), run.task_options, ["day"])
+    vocabulary = store.vocabulary(run)
+    assert encode(later, vocabulary) == vocabulary.encode([{"day": date(2024, 2, 3)}])
+
+
 def test_rows_without_a_target_are_left_out_but_keep_their_numbers(tmp_path):
     data = saved(tmp_path, "a,y\n1,5\n2,\n3,NA\n4,6\n5,8\n")
     task = prepared(data=data, target="y")
@@ -149,6 +160,7 @@ def test_awkward_tables_give_plain_models(columns, features, tmp_path):
         ("y\n1\n2\n3\n", {}, "no other column"),
         ("a,y\n1,1\n1,2\n1,3\n", {}, "constant"),
         ("a,yy\n1,2\n", {}, "named 'y'. Did you mean 'yy'"),
+        ("a,b\n1,y\n2,n\n3,y\n", {}, "No column .* named 'y'"),
         ("a,y\n1,p\n2,p\n", {}, "one class, 'p'"),
         ("a,y\n1,\n2,\n", {}, "empty in every row"),
         ("a,y\n1,1\n2,inf\n", {}, "row 2 of column 'y' .* infinite"),
