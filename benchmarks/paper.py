@@ -2,11 +2,12 @@
 
 Our rates are wall-clock, from the call that starts a run to its return, so they include making
 the stream, storing the run and scoring it. Vowpal Wabbit's plain linear learner reads the same
-stream from a text file that is already written, with numbered features and its own reader
-thread. River's Hoeffding tree gets ready-made dicts. Each peer keeps its best of three passes.
+stream from a text file that is already written, with numbered features and its own reader thread,
+on one core or all. River's Hoeffding tree gets ready-made dicts. Each peer keeps its best pass.
 Storage's cost compares runs of equal steps, about ten seconds long, with and without a file.
 """
 
+import os
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -97,7 +98,13 @@ def vowpal_wabbit_rate(folder: Path, count: int) -> float:
         assert learner.get_weighted_examples() == count
         learner.finish()
 
-    return count / min(timed(learn)[1] for _ in range(3))
+    # Its two threads can do better on one core than on several, where they contend.
+    cores = os.sched_getaffinity(0)
+    times = []
+    for allowed in [{min(cores)}, cores] * 3:
+        os.sched_setaffinity(0, allowed)
+        times.append(timed(learn)[1])
+    return count / min(times)
 
 
 def river_rate(count: int) -> float:
@@ -130,7 +137,7 @@ def speed(folder: Path, quick: bool) -> Iterator[Figure]:
     kb = folder / "runs.db"
     fit(kb=kb, steps=1000)
     peers = {
-        "Vowpal Wabbit": (vowpal_wabbit_rate(folder, 100_000 if quick else 2_000_000), 8),
+        "Vowpal Wabbit": (vowpal_wabbit_rate(folder, 100_000 if quick else 1_000_000), 8),
         "river's Hoeffding tree": (river_rate(5_000 if quick else 100_000), 100),
     }
     steps, seconds = timed(lambda: sum(fit(kb=kb, seed=seed).steps for seed in range(10)))

@@ -71,9 +71,8 @@ def throughput(folder: Path, seconds: float) -> Iterator[Figure]:
             rates["Dask workers"].append(rate)
     for where, (one, two) in rates.items():
         ratio = two / one
-        yield Figure(
-            f"Runs a minute, two {where}", two, "one", one, ratio, "1.7 times", ratio >= 1.7
-        )
+        name = f"Runs a minute, two {where}"
+        yield Figure(name, two, "one", one, ratio, "1.7 times", ratio >= 1.7)
     yield Figure("Seconds of the shortest of those runs", min(lengths))
 
 

@@ -45,7 +45,7 @@ class Multiplexer(Task):
         if self._method != "paper":
             return {}
         # Each step passes a share of the noise into the weights.
-        return {"steps": 2_000_000} | ({"step_size": 0.1} if self.noise else {})
+        return {"steps": 2_000_000, "batch": 16_384} | ({"step_size": 0.1} if self.noise else {})
 
     def evaluate(self, model: Model) -> dict[str, float]:
         # A stream of its own, which no run's seed gives.

@@ -59,7 +59,8 @@ class Setting:
     def cell(self, metric: str) -> str:
         if (estimate := self.metrics.get(metric)) is None:
             return ""
-        return str(estimate) + f" ({estimate.runs} runs)" * (estimate.runs < len(self.runs))
+        some = f" (in {estimate.runs} of {len(self.runs)})" * (estimate.runs < len(self.runs))
+        return f"{estimate}{some}"
 
 
 @dataclass(frozen=True)

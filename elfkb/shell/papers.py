@@ -1,7 +1,7 @@
 """The experiments of the two reports, and what the reports say of each."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple, dataclass, field, fields, replace
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -72,34 +72,50 @@ def _feature_counts(runs: Setting, created: int, deleted: int, alive: int) -> It
 
 
 def _is_lower(first: Setting, second: Setting, metric: str) -> str:
-    """A verdict only where every run has the metric and the intervals don't overlap."""
-    a, b = first.metrics.get(metric), second.metrics.get(metric)
-    if a and b and (a.runs, b.runs) == (len(first.runs), len(second.runs)):
-        if a.high is not None and b.low is not None and a.high < b.low:
-            return "yes"
-        if a.low is not None and b.high is not None and b.high < a.low:
-            return "no"
-    return "undecided"
+    if _clearly_lower(first, second, metric):
+        return "yes"
+    return "no" if _clearly_lower(second, first, metric) else "undecided"
+
+
+def _clearly_lower(lower: Setting, higher: Setting, metric: str) -> bool:
+    """A run without the metric never got that far, which can only raise its setting's mean."""
+    a, b = lower.metrics.get(metric), higher.metrics.get(metric)
+    if a is None or a.high is None or a.runs < len(lower.runs):
+        return False
+    return b is None or (b.low is not None and a.high < b.low)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`lines` takes the knowledge base, and then the runs of each setting in the grid's order."""
+    """`lines` takes the knowledge base, and then the runs of each setting in the grid's order.
+    `small` has the options that a short trial changes."""
 
     title: str
     lines: Callable[..., Iterator[Line]]
-    seeds: int
-    small_steps: int
-    grid: dict[str, Any] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any]
+    small: dict[str, Any]
 
 
 EXPERIMENTS = {
-    "artificial": Experiment("The artificial task", _artificial, 10, 2_000_000),
-    "multiplexer": Experiment("The noisy 11-multiplexer", _multiplexer, 10, 500_000),
-    "checkers": Experiment("Checkers", _checkers, 2, 20_000),
-    "gridworld": Experiment("The grid world", _gridworld, 20, 1_500, BACKUPS, {"lookup": True}),
-    "eight-puzzle": Experiment("The eight-puzzle", _eight_puzzle, 20, 2_000, BACKUPS),
+    "artificial": Experiment("The artificial task", _artificial, {"seeds": 10}, {}),
+    "multiplexer": Experiment(
+        "The noisy 11-multiplexer", _multiplexer, {"seeds": 10}, {"steps": 500_000}
+    ),
+    "checkers": Experiment(
+        "Checkers", _checkers, {"seeds": 2, "trials": 250_000}, {"trials": 300, "episodes": 64}
+    ),
+    "gridworld": Experiment(
+        "The grid world",
+        _gridworld,
+        {"seeds": 20, "grid": BACKUPS, "trials": 1000, "lookup": True, "until_optimal": True},
+        {"trials": 100},
+    ),
+    "eight-puzzle": Experiment(
+        "The eight-puzzle",
+        _eight_puzzle,
+        {"seeds": 20, "grid": BACKUPS, "trials": 30_000},
+        {"trials": 100, "episodes": 64},
+    ),
 }
 
 
@@ -118,12 +134,8 @@ def reproduce(
     findings, failed, reported = [], False, []
     for task in dict.fromkeys(tasks):
         experiment = EXPERIMENTS[task]
-        if small:
-            options = experiment.options | {"steps": experiment.small_steps}
-            experiment = replace(experiment, seeds=SMALL_SEEDS, options=options)
-        done = sweep(
-            task, method="paper", seeds=experiment.seeds, grid=experiment.grid, **experiment.options
-        )
+        changes = experiment.small | {"seeds": SMALL_SEEDS} if small else {}
+        done = sweep(task, method="paper", **experiment.options | changes)
         if done.failed:
             failed = True
             findings.append(Finding(task, "failed runs", "", str(len(done.failed))))
@@ -139,12 +151,16 @@ def reproduce(
     return findings, failed
 
 
+def caption(small: bool) -> str:
+    size = " These runs are too short to test the reports' claims." * small
+    return f"Our figures are means over the seeds, ± half their 95% interval.{size}"
+
+
 def _index(findings: list[Finding], small: bool) -> str:
-    size = "These are short trial runs, too short to test the reports' claims. " * small
     lines = [
         "# The papers, reproduced",
         "",
-        f"{size}Our figures are means over the seeds, ± half their 95% interval.",
+        caption(small),
         "",
         "| " + " | ".join(each.name for each in fields(Finding)) + " |",
         "|---|---|---|---|",

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -72,7 +73,8 @@ def waiting_process(folder):
 
 def test_a_sweep_trains_what_fit_does_and_repeats_nothing(tmp_path):
     kb, options = tmp_path / "kb.db", {"method": "paper", "steps": 20_000, "bits": 6}
-    first = elfkb.sweep("multiplexer", kb, seeds=2, grid={"step-size": [0.1, "0.5"]}, **options)
+    sweep = partial(elfkb.sweep, "multiplexer", kb, workers=1, **options)
+    first = sweep(seeds=2, grid={"step-size": [0.1, "0.5"]})
     assert [(each.seed, each.setting["step_size"], each.state) for each in first.runs] == [
         (seed, size, "finished") for seed in (0, 1) for size in (0.1, 0.5)
     ]
@@ -82,7 +84,7 @@ def test_a_sweep_trains_what_fit_does_and_repeats_nothing(tmp_path):
 
     elfkb.rename(kb, first.runs[0].name, "best")
     before = {record.uid for record in Store(kb).runs()}
-    wider = elfkb.sweep("multiplexer", kb, seeds=3, grid={"step_size": [0.1]}, **options)
+    wider = sweep(seeds=3, grid={"step_size": [0.1]})
     assert wider.name == first.name
     assert [each.state for each in wider.runs] == ["earlier", "earlier", "finished"]
     assert len({record.uid for record in Store(kb).runs()} - before) == 1

@@ -202,7 +202,7 @@ def papers(
 
     Each is a sweep, so the same command again goes on where it stopped.
     """
-    from ..papers import reproduce
+    from ..papers import caption, reproduce
 
     findings, failed = reproduce(
         session.knowledge(),
@@ -211,7 +211,7 @@ def papers(
         output,
         lambda task, **options: follow_sweep(session, task, **where, **options),
     )
-    note = render.hint(f"The reports are in {output}; start with index.md.")
+    note = render.hint(f"{caption(small)} The reports start at {output / 'index.md'}.")
     return Result(findings, lambda: [render.table(findings), "", note], status=int(failed))
 
 
