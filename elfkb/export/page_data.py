@@ -61,7 +61,7 @@ def _run_data(run: Run, share: int) -> dict[str, Any]:
         "curves": _curves(view, frames, points, alone=share == 1),
         "features": [
             [
-                *(each.id, each.parent, each.rule, added(view, edits, each), each.kind),
+                *(each.id, each.parent, each.rule, added(edits, each, view.born), each.kind),
                 *(each.born, each.died if view.is_dead(each) else None),
                 *(each.coverage, each.conditions),
             ]

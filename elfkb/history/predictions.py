@@ -1,7 +1,5 @@
 """Why a state gets its prediction, and how that came about."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from ..model.output import Floats
@@ -14,7 +12,8 @@ from .view import View
 
 
 def explain(view: View, state: States) -> Explanation:
-    covering = _covering(view, view.moment.features, state)
+    ones = _ones(view, state)
+    covering = [record for record in view.moment.features if ones.isdisjoint(record.pattern)]
     weights = view.model.weights[np.searchsorted(view.model.ids, [each.id for each in covering])]
     contributions = [
         Contribution(record.id, record.rule, view.weight(row))
@@ -46,16 +45,15 @@ def contrast(view: View, state: States, other: States) -> Contrast:
     return Contrast(
         first,
         second,
-        view.weight(np.subtract(*scores)),
+        view.weight(np.subtract(scores[0], scores[1])),
         [each for each in first.contributions if each.id not in shared],
         [each for each in second.contributions if each.id not in shared],
     )
 
 
 def blame(view: View, state: States, top: int | None) -> list[Change]:
-    lived = [record for record in view.born.values() if record.born != record.died]
-    covering = _covering(view, lived, state)
-    ids = [record.id for record in covering]
+    ones, patterns = _ones(view, state), view.store.patterns(view.record, view.frame)
+    ids = sorted(id for id, pattern in patterns.items() if ones.isdisjoint(pattern))
     shown = _predictions(view, view.store.scores(view.record, ids)[: view.frame + 1])
     followed = int(shown[-1].argmax())
     values = shown[:, followed]
@@ -63,7 +61,10 @@ def blame(view: View, state: States, top: int | None) -> list[Change]:
     order = np.argsort(-jumps, kind="stable")[: checked_top(top)]
     frames = [int(index) + 1 for index in order if jumps[index]]
     around = sorted({*frames, *(frame - 1 for frame in frames)})
-    weights = dict(zip(around, view.store.traces(view.record, ids, around).weights, strict=True))
+    traced = view.store.traces(view.record, ids, around).weights
+    present = ~np.isnan(traced[:, :, 0]).all(axis=0)
+    covering = view.store.features(view.record, np.array(ids)[present].tolist())
+    weights = dict(zip(around, traced[:, present], strict=True))
     return [
         Change(
             frame,
@@ -95,9 +96,9 @@ def _causes(
     ]
 
 
-def _covering(view: View, records: Iterable[FeatureRecord], state: States) -> list[FeatureRecord]:
-    ones = set(np.flatnonzero(view.vocabulary.unpack(state[None])[0]).tolist())
-    return [record for record in records if ones.isdisjoint(record.pattern)]
+def _ones(view: View, state: States) -> set[int]:
+    """The state's bits that are 1. A feature covers it if its pattern has a 0 at none of them."""
+    return set(np.flatnonzero(view.vocabulary.unpack(state[None])[0]).tolist())
 
 
 def _predictions(view: View, scores: Floats) -> Floats:

@@ -88,7 +88,9 @@ def diff(a: View, b: View) -> Diff:
         )
     before, after = _by_rule(a, a.output.classes), _by_rule(b, a.output.classes)
     nothing = (None, [0.0] * a.output.width)
-    added, removed, changed = [], [], []
+    added: list[Difference] = []
+    removed: list[Difference] = []
+    changed: list[Difference] = []
     for rule in before | after:
         (id_a, old), (id_b, new) = before.get(rule, nothing), after.get(rule, nothing)
         if id_a is not None and id_b is not None and old == new:

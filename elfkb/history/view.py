@@ -1,6 +1,5 @@
 """One run at one frame: the stored records that every question starts from."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +46,19 @@ class View:
         records = self.store.features(self.record)
         return {record.id: record for record in records if record.born <= self.frame}
 
+    @cached_property
+    def parents(self) -> dict[int, int | None]:
+        """The family tree alone, which is far quicker to read than `born`."""
+        return self.store.parents(self.record, self.frame)
+
+    @cached_property
+    def importance(self) -> dict[int, float]:
+        """Of each live feature: its weight's size times the standard deviation of its cover."""
+        shares = np.array([record.coverage for record in self.moment.features])
+        spreads = np.sqrt(np.maximum(shares * (1 - shares), 0))
+        sizes = np.abs(self.model.weights).max(axis=1) * spreads
+        return dict(zip(self.model.ids.tolist(), sizes.tolist(), strict=True))
+
     def find(self, id: int) -> FeatureRecord:
         record = self.store.feature(self.record, id)
         if record.born > self.frame:
@@ -70,8 +82,7 @@ class View:
         weight = importance = warp = None
         if died is None:
             weights, warp = self._live[record.id]
-            weight = self.weight(weights)
-            importance = max(map(abs, weights)) * spread(record.coverage)
+            weight, importance = self.weight(weights), self.importance[record.id]
         return Feature(
             record.id,
             record.parent,
@@ -104,11 +115,6 @@ class View:
 def inherited(record: FeatureRecord) -> bool:
     """Whether a feature is only an ancestor, which died before this run was forked."""
     return record.died == 0
-
-
-def spread(coverage: float) -> float:
-    """The standard deviation of a feature's cover, which scales its weight to its importance."""
-    return math.sqrt(max(coverage * (1 - coverage), 0.0))
 
 
 def thinned(first: int, last: int, points: int | None) -> list[int]:
