@@ -8,27 +8,17 @@ from rich.console import Group, RenderableType
 from rich.constrain import Constrain
 from rich.text import Text
 
-from ..history.boards import pattern_grid, state_grid
 from . import render
 from .columns import Columns
 
 if TYPE_CHECKING:
     from ..history.results import BitError, Cell, Grid
-    from ..model.variables import States
-    from ..model.vocabulary import Pattern, Vocabulary
+    from ..model.vocabulary import Vocabulary
 
 _WARM = ("", "black on color(194)", "black on color(120)", "bold black on color(40)")
 _COLD = ("", "black on color(224)", "black on color(217)", "bold black on color(203)")
 _STRIP = 8
 """The most values of one variable in a heat map."""
-
-
-def state_board(vocabulary: "Vocabulary", state: "States") -> RenderableType | None:
-    return board(state_grid(vocabulary, state))
-
-
-def pattern_board(vocabulary: "Vocabulary", pattern: "Pattern") -> RenderableType | None:
-    return board(pattern_grid(vocabulary, pattern))
 
 
 def board(grid: "Grid | None", heat: bool = False) -> RenderableType | None:

@@ -46,7 +46,6 @@ class Plot:
     curves: Mapping[str, Curve]
     title: str = ""
     x_label: str = ""
-    log_x: bool = False
     log_y: bool = False
     height: int = 16
     cursor: float | None = None
@@ -80,9 +79,9 @@ class Plot:
     def _points(self, curve: Curve, width: int) -> Floats:
         """What can be drawn, on the axes' scales; shape (2, points)."""
         points = np.array(curve, float).reshape(2, -1)
-        with np.errstate(all="ignore"):
-            for axis in np.flatnonzero([self.log_x, self.log_y]):
-                points[axis] = np.log10(points[axis])
+        if self.log_y:
+            with np.errstate(all="ignore"):
+                points[1] = np.log10(points[1])
         points = points[:, np.isfinite(points).all(axis=0)]
         if points.shape[1] <= 4 * width:
             return points
@@ -106,11 +105,10 @@ class Plot:
             marker = plotext.marker(_cycle(MARKS, index) if marked else "braille", colour)
             figure.draw(figure.signal(xs.tolist(), ys.tolist(), marker=marker).lines())
         xs, ys = np.concatenate(curves, axis=1)
-        _rule(figure.ruler("x"), xs, self.log_x, width // 16)
+        _rule(figure.ruler("x"), xs, False, width // 16)
         _rule(figure.ruler("y"), ys, self.log_y, max(self.height // 3, 2))
-        if self.cursor is not None and (self.cursor > 0 or not self.log_x):
-            place = math.log10(self.cursor) if self.log_x else self.cursor
-            figure.line(place, orientation="vertical", pixel=plotext.pixel(foreground=3))
+        if self.cursor is not None:
+            figure.line(self.cursor, orientation="vertical", pixel=plotext.pixel(foreground=3))
         return str(figure.build().string()).rstrip("\n")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 import click
+from rich.text import Text
 
 from ..model.errors import ElfError, InputError
 from . import registry, render
@@ -43,7 +44,7 @@ def dispatch(arguments: Sequence[str], place: Place) -> int:
 
 
 def fail(session: Session, message: str, status: int) -> int:
-    session.tell(render.Text.assemble(("Error: ", "bold red"), render.lines(message)))
+    session.tell(Text.assemble(("Error: ", "bold red"), render.lines(message)))
     return status
 
 

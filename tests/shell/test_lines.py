@@ -54,7 +54,7 @@ def offered(line):
         ("explain we", ["weather="]),
         ("explain hour=8 weather=", ["weather=cloud", "weather=rain", "weather=sun"]),
         ("explain --run classes s", ["size=", "shape="]),
-        ("query --variable t", ["temperature"]),
+        ("query --variable t", ["temperature", "till"]),
         ("query abs(wei", ["weight"]),
         ("sql select * from bit_e", ["bit_errors"]),
         ("plot sq", ["squared_error"]),

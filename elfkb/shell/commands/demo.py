@@ -10,6 +10,7 @@ from typing import Any
 from rich.constrain import Constrain
 
 from .. import render, views
+from ..columns import Columns
 from ..progress import follow
 from ..registry import command
 from ..result import Result
@@ -66,7 +67,7 @@ def demo(session: Session) -> Result:
             render.hint(f"On held-out rows: {scores}"),
             "",
             render.heading("Now try"),
-            render.Columns(rows),
+            Columns(rows),
         ]
 
     def stay() -> None:

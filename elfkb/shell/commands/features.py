@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 import click
+from rich.text import Text
 
 from ...history.results import Feature
 from .. import feature_views, render, views
@@ -123,7 +124,7 @@ def _distinct(columns: tuple[str, ...]) -> list[str]:
 
 def _exact(value: object) -> object:
     if isinstance(value, float):
-        return render.Text(f"{value:.8g}", justify="right")
+        return Text(f"{value:.8g}", justify="right")
     return render.hint(f"({len(value):,} bytes)") if isinstance(value, bytes) else value
 
 

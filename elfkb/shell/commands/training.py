@@ -93,6 +93,8 @@ def resume(session: Session, name: str | None, **options: Any) -> Result:
         raise InputError(
             f"A run resumes from its end. Leave out @{run.frame}, or fork from that frame."
         )
+    if run.record.state == "finished" and not (options["steps"] or options["time"]):
+        session.notice(f"{run.name} has already finished, and was given no new --steps or --time.")
     return report(
         session, follow(session, resume, session.kb, run.name, **options, **session.plugin)
     )
