@@ -1,25 +1,22 @@
 """Predicting the moves of the Open Checker Archive, against LightGBM's ranker.
 
-A tenth of the games is held out, copies of a game together. Both learners train on one
-thread, on the same random sample of the other games, and see the same 160 bits of each
-successor. Agreement is over held-out positions with a choice; ties share the credit.
+A tenth of the games is held out, copies of a game together. We learn with the task's defaults,
+from 150,000 positions of the other games; LightGBM, with its defaults, from all of them. Both
+use one thread and see the same 160 bits of each successor.
+Agreement is over held-out positions with a choice; ties share the credit.
 """
 
 from collections.abc import Iterator
 
 import lightgbm
 import numpy as np
-from elfkb_tasks.checkers import Checkers
-from elfkb_tasks.checkers.masters import agreement, read_archive, top_share
+from elfkb_tasks.checkers.masters import read_archive, top_share
 from scipy.sparse import csr_matrix
 
 import elfkb
-from elfkb import Dataset, States
+from elfkb import States
 
 from .harness import Figure, Settings, main, timed
-
-SAMPLED = 0.2
-"""The share of the training games that is used, to keep this benchmark to minutes."""
 
 
 def _bits(states: States) -> csr_matrix:
@@ -31,24 +28,18 @@ def _bits(states: States) -> csr_matrix:
 
 def measure(settings: Settings) -> Iterator[Figure]:
     file = settings.data / "checkers" / "OCA_2.0.pdn"
-    rest, held_out = read_archive(file).split(0.002 if settings.quick else 0.1, seed=0)
-    sample = rest.split(0.002 if settings.quick else SAMPLED, seed=1)[1]
-    train, test = sample.preferences(as_report=False), held_out.preferences(as_report=False)
-
-    class Sampled(Checkers):
-        def dataset(self) -> Dataset:
-            return Dataset(train, clusters=sample.games)
-
-        def evaluate(self, model: elfkb.Model) -> dict[str, float]:
-            return agreement(model, test)
-
-    run = elfkb.fit(Sampled(games_file=file), threads=1, time=3 if settings.quick else None)
+    options = {"held_out": 0.002, "keep": 0.002, "max_features": 20} if settings.quick else {}
+    run = elfkb.fit("checkers", games_file=file, threads=1, **options)
+    rest, held_out = read_archive(file).split(options.get("held_out", 0.1), seed=0)
+    rest = rest.sample(2000, seed=0) if settings.quick else rest
+    train, test = rest.preferences(as_report=False), held_out.preferences(as_report=False)
+    assert len(test) == run.metrics["positions"]
     ranker = lightgbm.LGBMRanker(n_jobs=1, verbose=-1)
     _, seconds = timed(
         lambda: ranker.fit(_bits(train.states), train.preferred, group=np.diff(train.starts))
     )
     ours, theirs = run.metrics["agreement"], top_share(ranker.predict(_bits(test.states)), test)
-    name = f"Agreement on {len(test):,} held-out positions, having learned {len(train):,}"
+    name = f"Agreement on {len(test):,} held-out positions"
     yield Figure(name, ours, "LightGBM", theirs, target="at least the peer", met=ours >= theirs)
     yield Figure("Agreement by guessing", run.metrics["chance_agreement"])
     size, leaves = (

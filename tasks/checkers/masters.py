@@ -36,13 +36,15 @@ class Archive:
         """The games to learn from, and a share of them held out. Copies stay together."""
         distinct = np.random.default_rng(seed).permutation(np.unique(self.games))
         held = np.isin(self.games, distinct[: int(share * len(distinct))])
-        kept, held_out = (
-            replace(
-                self, positions=self.positions[at], played=self.played[at], games=self.games[at]
-            )
-            for at in (~held, held)
-        )
-        return kept, held_out
+        return self._take(~held), self._take(held)
+
+    def sample(self, count: int, seed: int) -> "Archive":
+        """At most `count` of the positions."""
+        return self._take(np.random.default_rng(seed).permutation(len(self.games)) < count)
+
+    def _take(self, mask: NDArray[np.bool_]) -> "Archive":
+        positions, played, games = self.positions[mask], self.played[mask], self.games[mask]
+        return replace(self, positions=positions, played=played, games=games)
 
     def preferences(self, as_report: bool) -> Preferences:
         """A group for each position: what it can become, with the move played preferred."""
@@ -69,6 +71,7 @@ class Archive:
 
 def agreement(model: Model, choices: Preferences) -> dict[str, float]:
     """How often the model's first choice is the move played, beside what guessing achieves."""
+    assert choices.signs is not None
     return {
         "agreement": top_share(model.score(choices.states) * choices.signs, choices),
         "chance_agreement": top_share(np.zeros(len(choices.states)), choices),
@@ -109,7 +112,7 @@ def read_archive(file: Path) -> Archive:
     return Archive(positions, played, games, len(records) - len(skipped), skipped)
 
 
-def _replay(records: list[Record], positions: Words) -> tuple[Words, Words, Words]:
+def _replay(records: list[Record], positions: Words) -> tuple[Words, ...]:
     """Play all the games side by side, marking those with an illegal move.
 
     Gives each position with a choice, the index of the move played, and its game's row.
@@ -129,9 +132,9 @@ def _replay(records: list[Record], positions: Words) -> tuple[Words, Words, Word
         for game in np.flatnonzero(chosen < 0):
             legal = moves[starts[game] : starts[game + 1]]
             chosen[game] = _careful_match(records[rows[game]], ply, legal, paths[game])
-        choice, legal = np.diff(starts) > 1, chosen >= 0
+        choice, sound = np.diff(starts) > 1, chosen >= 0
         found.append((positions[choice], chosen[choice], rows[choice]))
-        rows, positions, ply = rows[legal], children[(starts[:-1] + chosen)[legal]], ply + 1
+        rows, positions, ply = rows[sound], children[(starts[:-1] + chosen)[sound]], ply + 1
 
 
 def _plain_matches(moves: Words, starts: Words, paths: list[tuple[int, ...]]) -> Words:

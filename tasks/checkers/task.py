@@ -24,6 +24,7 @@ from elfkb import (
     Moves,
     Output,
     Positions,
+    Preferences,
     States,
     Tree,
     Vocabulary,
@@ -40,6 +41,8 @@ PRACTICE_DRAW_AFTER = 60
 """A shorter rule wastes fewer lessons on kings that shuffle, and rewards making progress."""
 KEPT = 0.25
 """Positions of one game share their luck, so a few from each of many games teach more."""
+KEPT_CHOICES = 150_000
+"""Enough to choose 500 features by; each further one only slows the rounds."""
 OPENING_PLIES = 3
 OPENING_DEPTH = 4
 SCORED_GAMES = 100
@@ -59,7 +62,8 @@ class Checkers(Domain):
     )
     keep: float | None = option(
         None,
-        help=f"The share of self-play's lessons to learn from (paper: all; refit: {KEPT}).",
+        help=f"The share of positions to learn from (paper: all; refit: {KEPT}; of a file: up to "
+        f"{KEPT_CHOICES:,}).",
         low=0.01,
         high=1,
     )
@@ -96,10 +100,16 @@ class Checkers(Domain):
 
     def defaults(self) -> dict[str, Any]:
         if self.games_file:
-            return {} if self.as_report else {"max_features": 500}
+            return {} if self.as_report else {"max_features": 500, "length_cost": 0.3}
         batch = {"batch": 4 * self.settings.episodes}
         if self.as_report:
-            return batch | {"steps": None if self.trials else 30_000_000, "step_size": 0.1}
+            return batch | {
+                "steps": None if self.trials else 30_000_000,
+                "step_size": 0.1,
+                "deletion": 0.1,
+                "weight_patience": 1000,
+                "error_patience": 1000,
+            }
         return batch | {
             "steps": None,
             "time": None if self.trials else 600,
@@ -199,6 +209,8 @@ class Checkers(Domain):
     @cached_property
     def _dataset(self) -> Dataset:
         kept, held = self._archive.split(self.held_out, self.seed)
+        count = math.ceil(self.keep * len(kept.games)) if self.keep else KEPT_CHOICES
+        kept = kept.sample(count, self.seed)
         held_out = held.preferences(self.as_report) if len(held.games) else None
         return Dataset(kept.preferences(self.as_report), held_out, kept.games)
 
@@ -206,8 +218,6 @@ class Checkers(Domain):
         return self._dataset if self.games_file else None
 
     def lessons(self, model: Model, rng: np.random.Generator, count: int) -> Lessons:
-        if self.games_file:
-            return self._dataset.draw(rng, count)
         share = self.keep or (1 if self.as_report else KEPT)
         batches: Any = super().lessons(model, rng, math.ceil(count / share))
         if share == 1:
@@ -215,7 +225,14 @@ class Checkers(Domain):
         return [batch.take(np.flatnonzero(rng.random(len(batch)) < share)) for batch in batches]
 
     def notices(self) -> Sequence[str]:
-        return self._archive.notices() if self.games_file else super().notices()
+        if not self.games_file:
+            return super().notices()
+        notices = self._archive.notices()
+        if not self.keep and len(self._dataset.lessons) == KEPT_CHOICES:
+            notices.append(f"Learning from {KEPT_CHOICES:,} positions. Use --keep 1 for them all.")
+        if self.backup == "both":
+            notices.append("Recorded games teach preferences only, so --backup has no effect.")
+        return notices
 
     def curves(self, model: Model) -> dict[str, float]:
         return {} if self.games_file else super().curves(model)
@@ -227,7 +244,7 @@ class Checkers(Domain):
                 "score_against_material": self._score(model, "material", Limit(depth=4)),
             }
         scores = self._archive.counts()
-        if (held_out := self._dataset.held_out) is not None:
+        if isinstance(held_out := self._dataset.held_out, Preferences):
             scores |= masters.agreement(model, held_out)
         return scores
 

@@ -25,7 +25,8 @@ class Mcts(Contestant):
         self.game, self.limit = game, limit
 
     def choose(self, turn: Turn, rng: np.random.Generator) -> NDArray[np.int64]:
-        return turn.moves.starts[:-1] + [self.move(line, rng) for line in turn.lines]
+        indexes = np.array([self.move(line, rng) for line in turn.lines], np.int64)
+        return turn.moves.starts[:-1] + indexes
 
     def move(self, line: Line, rng: np.random.Generator) -> int:
         """The index of its move among the legal ones."""

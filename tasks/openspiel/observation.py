@@ -105,7 +105,7 @@ def _readings(
         for index in np.ndindex(entries.shape):
             if index[0] >= planes:
                 name = prefix + _place(index)
-                readings.append(_entry(name, entries[index], tensors[:, entries[index]]))
+                readings.append(_entry(name, entries.item(index), tensors[:, entries[index]]))
     return readings, board
 
 
@@ -160,7 +160,7 @@ def _entry(name: str, entry: int, samples: Tensors) -> _Reading:
     cuts = np.unique(np.quantile(cuts, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest"))
     cuts = np.unique([float(f"{cut:.6g}") for cut in cuts])
     tests = [(entry, cut, code + 1) for code, cut in enumerate(cuts)]
-    return _Reading(Numbers(name, cuts, fill=0.0), tests)
+    return _Reading(Numbers(name, cuts.tolist(), fill=0.0), tests)
 
 
 def _place(index: tuple[int, ...]) -> str:

@@ -11,9 +11,18 @@ from elfkb import Model, Scorer, States, Tree, TreeRules, bind_search, kernel, s
 from .observation import Observer, Tensors, write_codes
 
 
+def winning_action(state: Any, prize: float) -> int | None:
+    """An action that ends the game at once with the mover's return at `prize`, the highest."""
+    for action in state.legal_actions():
+        child = state.child(action)
+        if child.is_terminal() and child.player_return(state.current_player()) == prize:
+            return action
+    return None
+
+
 class _Data:
-    def __init__(self, observer: Observer, model: Model, even: float) -> None:
-        self.observe, self.even = observer.observe, even
+    def __init__(self, observer: Observer, model: Model, even: float, prize: float | None) -> None:
+        self.observe, self.even, self.prize = observer.observe, even, prize
         self.state = np.zeros((1, len(model.vocabulary.names)), np.uint8)
         self.arrays = (observer.tensor, observer.tests, self.state, *model.scorer)
 
@@ -33,6 +42,16 @@ def _estimate(data: _Data, state: Any) -> float:
     return _score(state.current_player() == 1, *data.arrays)
 
 
+def _quiet(data: _Data, state: Any) -> bool:
+    return data.prize is None or winning_action(state, data.prize) is None
+
+
+def _moves(data: _Data, state: Any, ply: int) -> list[int]:
+    if data.prize is None or (win := winning_action(state, data.prize)) is None:
+        return state.legal_actions()
+    return [win]
+
+
 def _outcome(data: _Data, state: Any) -> float:
     return state.player_return(0) - data.even if state.is_terminal() else math.nan
 
@@ -41,16 +60,19 @@ _SEARCH = bind_search(
     "openspiel",
     TreeRules(
         node=lambda data, positions, row: positions[row],
-        moves=lambda data, state, ply: state.legal_actions(),
+        moves=_moves,
         after=lambda data, state, action: state.child(action),
         first=lambda data, state: state.current_player() == 0,
         outcome=_outcome,
-        quiet=lambda data, state: True,
+        quiet=_quiet,
         estimate=_estimate,
     ),
 )
 
 
-def tree(observer: Observer, model: Model, even: float) -> Tree:
-    """For a game that pays only at its end, where `even` is a draw's return."""
-    return Tree(_SEARCH, _Data(observer, model, even))
+def tree(observer: Observer, model: Model, even: float, prize: float | None) -> Tree:
+    """For a game that pays only at its end, where `even` is a draw's return.
+
+    With a `prize`, a move that wins it at once is played out like a capture.
+    """
+    return Tree(_SEARCH, _Data(observer, model, even, prize))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ from .observation import Observer
 
 START = "start"
 SCORED_GAMES = 20
+FEW_ACTIONS = 20
 RANDOM_MOVES = 3
 """In a game of full length."""
 
@@ -42,6 +43,12 @@ class OpenSpiel(Domain):
 
     game: str = option(
         "tic_tac_toe", help="Its name, with any parameters: connect_four, 'hex(board_size=5)'."
+    )
+
+    settle: bool | None = option(
+        None,
+        help="Play out wins in one move instead of learning to see them (default: in long games "
+        "with few actions).",
     )
 
     perspective = "first"
@@ -74,6 +81,14 @@ class OpenSpiel(Domain):
         """The most moves in a game, as far as that says how big it is."""
         return min(max(self._game.max_game_length(), 9), 100)
 
+    @cached_property
+    def _prize(self) -> float | None:
+        """The return of a win, if wins in one move are played out."""
+        cheap = self._game.num_distinct_actions() <= FEW_ACTIONS < self._length
+        possible = self.players == 2 and not self._pays_on_the_way and self.backup == "value"
+        wanted = cheap if self.settle is None else self.settle
+        return self._game.max_utility() if wanted and possible else None
+
     def vocabulary(self) -> Vocabulary:
         return self._observer.vocabulary
 
@@ -84,7 +99,7 @@ class OpenSpiel(Domain):
 
     def learning(self) -> Learning:
         explore = min(RANDOM_MOVES / self._length, 0.5)
-        return Learning(trace=0.7, explore=explore, temperature=0.02, episodes=128)
+        return Learning(trace=0.7, explore=explore, temperature=0.01, episodes=128)
 
     def defaults(self) -> dict[str, Any]:
         """Longer games get more lessons, up to a time limit."""
@@ -96,7 +111,8 @@ class OpenSpiel(Domain):
         if self.method == "paper":
             return limits
         window = min(300 * self._length**2, 400_000)
-        return limits | {"max_features": 500, "window": window, "least_steps": 1000}
+        rounds = {"window": window, "least_steps": 1000, "feature_cost": 20}
+        return limits | rounds | {"max_features": 500}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         return _positions([self._game.new_initial_state()] * count)
@@ -123,10 +139,36 @@ class OpenSpiel(Domain):
     def encode(self, positions: Positions) -> States:
         return self._observer.encode(positions.tolist())
 
+    def _wins_at_once(self, state: Any) -> bool:
+        return self._prize is not None and search.winning_action(state, self._prize) is not None
+
+    def quiet(self, positions: Positions) -> NDArray[np.bool_]:
+        return np.array([not self._wins_at_once(state) for state in positions], np.bool_)
+
+    def move_values(
+        self, model: Model, positions: Positions, moves: Moves, depth: int
+    ) -> NDArray[np.float64]:
+        """Only moves that are in the running are checked for a win in reply, which is costly."""
+        values = super().move_values(model, positions, moves, depth)
+        if self._prize is None or depth > 1:
+            return values
+        stakes, slack = self._prize - self._even, 4 * self.settings.temperature
+        order = np.lexsort((-values, moves.spread(np.arange(len(positions))))).tolist()
+        for parent, (start, end) in zip(positions, pairwise(moves.starts.tolist()), strict=True):
+            best = -math.inf
+            for row in order[start:end]:
+                if values[row] < best - slack:
+                    break
+                if self._wins_at_once(child := moves.positions[row]):
+                    again = child.current_player() == parent.current_player()
+                    values[row] = stakes if again else -stakes
+                best = max(best, values[row])
+        return values
+
     def tree(self, model: Model) -> Tree:
         if self._pays_on_the_way or self.settings.discount != 1:
             return super().tree(model)
-        return search.tree(self._observer, model, self._even)
+        return search.tree(self._observer, model, self._even, self._prize)
 
     def opponent(self, name: str, limit: Limit) -> Contestant:
         return Mcts(self, self._game, limit) if name == "mcts" else super().opponent(name, limit)

@@ -162,7 +162,7 @@ def test_the_openings_are_the_174_that_lose_no_piece():
     start = TASK.start(RNG, 1)
     assert len(ends) == len(openings) == 174
     assert TASK.notation(after(TASK, start, "11-15", "23-19", "8-11")[0]) in ends
-    assert TASK.notation(after(TASK, start, "12-16", "23-19", "16x23")[0]) not in ends
+    assert TASK.notation(after(TASK, start, "9-13", "23-18", "13-17")[0]) not in ends
 
 
 @pytest.mark.parametrize(

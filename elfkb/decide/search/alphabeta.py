@@ -125,26 +125,24 @@ def _alpha_beta(
     effort.budget[0] -= 1
     if effort.budget[0] < 0:
         return 0.0
-    raising, options, history = first(data, parent), moves(data, parent, ply), effort.history[ply]
-    ordered = depth > 1 or math.isfinite(high if raising else low)
-    best, best_move = -math.inf if raising else math.inf, options[0]
+    options, history = moves(data, parent, ply), effort.history[ply]
+    # `best`, `floor` and `ceiling` are the mover's, where all else is the first player's.
+    sign, floor, ceiling = (1.0, low, high) if first(data, parent) else (-1.0, -high, -low)
+    best, ordered = -math.inf, depth > 1 or ceiling < math.inf
     for index in range(len(options)):
         if ordered:
             _promote(options, index, history)
         child = after(data, parent, options[index])
         value = _leaf(data, child, depth - 1, ply + 1, effort)
         if math.isnan(value):
+            bar = max(floor, best)
+            low, high = (bar, high) if sign > 0 else (low, -bar)
             value = _alpha_beta(data, child, depth - 1, ply + 1, low, high, effort)
-        if value > best if raising else value < best:
-            best, best_move = value, options[index]
-        if raising:
-            low = max(low, best)
-        else:
-            high = min(high, best)
-        if low >= high:
-            history[best_move & (MOVE_KINDS - 1)] += 1
+        best = max(best, sign * value)
+        if best >= ceiling:
+            history[options[index] & (MOVE_KINDS - 1)] += 1
             break
-    return best
+    return sign * best
 
 
 def _leaf(data: Any, leaf: Any, depth: int, ply: int, effort: Effort) -> float:
