@@ -22,7 +22,7 @@ from .harness import Figure, Settings, main, show
 LEARNERS = {"value": "V", "preference": "R", "both": "V and R"}
 CLAIMS, PUZZLE, SPEED = "The second report's claims", "The eight-puzzle", "Steps a second"
 GRID_TRIALS = 1000
-PUZZLE_TRIALS = 30_000
+PUZZLE_TRIALS = (10_000, 130_000)
 
 Board = tuple[int, ...]
 
@@ -177,7 +177,8 @@ def measure(settings: Settings) -> Iterator[Figure]:
     yield from speeds(0.2 if settings.quick else 2.0)
     yield from puzzle_policies(settings.quick)
     yield from grid_claims(seeds)
-    yield from puzzle_claims(seeds, 500 if settings.quick else PUZZLE_TRIALS)
+    for trials in (500,) if settings.quick else PUZZLE_TRIALS:
+        yield from puzzle_claims(seeds, trials)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class EightPuzzle(Domain):
         taught, relative = self.teacher == "optimal", self.backup == "preference"
         explore = 0.0 if taught else 0.1
         if self.method == "paper":
-            return Learning(explore=explore, episodes=128)
+            return Learning(explore=explore, episodes=512)
         # From the grandchildren alone, preferences settle on a policy that only confirms itself.
         depth = 5 if relative and not taught else 1
         return Learning(explore=explore, episodes=256, depth=depth, easy_share=0.1 if taught else 1)
@@ -66,8 +66,8 @@ class EightPuzzle(Domain):
         settings = {"batch": 4096, "window": 70_000, "round_steps": 8_000, "patience": 0}
         if self.settings.easy_share < 1 and self.backup == "preference":
             # The weights of thinned lessons raise the noise level that costs are measured in.
-            settings |= {"feature_cost": 3}
-        return settings | {"steps": 300_000}
+            settings |= {"feature_cost": 2, "length_cost": 0.25}
+        return settings | {"steps": 200_000}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         if self.teacher == "optimal":
