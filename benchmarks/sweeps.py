@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from distributed import Client
+
 import elfkb
 
 from .harness import Figure, Settings, main, timed
@@ -48,6 +50,7 @@ def equality(folder: Path, steps: int) -> Iterator[Figure]:
 
 def throughput(folder: Path, seconds: float) -> Iterator[Figure]:
     options = {"method": "paper", "stop_early": False}
+    elfkb.fit("artificial", steps=100_000, **options)  # loads the kernels
     steps = math.ceil(1.2 * elfkb.fit("artificial", time=seconds / 4, **options).steps * 4)
 
     def runs_a_minute(name: str, count: int, **where: object) -> float:
@@ -65,6 +68,8 @@ def throughput(folder: Path, seconds: float) -> Iterator[Figure]:
         rates["Dask workers"] = []
         for count in (1, 2):
             cluster.add_worker()
+            with Client(cluster.address) as client:
+                client.wait_for_workers(count)
             warm = {"time": seconds / 5, "seeds": 4, "scheduler": cluster.address}
             elfkb.sweep("artificial", folder / f"warm-{count}.db", **options, **warm)
             rate = runs_a_minute(f"dask-{count}", 2 * count, scheduler=cluster.address)

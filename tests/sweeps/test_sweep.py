@@ -122,7 +122,7 @@ def test_an_option_of_one_method_applies_to_that_method_alone():
         ("--grid seed=1,2", "Give --seeds"),
         ("--name a@b", "cannot be named"),
         ("--seeds 1e9", "at most 100,000"),
-        ("--workers 2 --scheduler 127.0.0.1:1", "without --scheduler"),
+        ("--workers 2 --scheduler inproc://none", "without --scheduler"),
     ],
 )
 def test_a_mistake_is_refused_before_any_run(tmp_path, words, message):
