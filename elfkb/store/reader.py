@@ -1,8 +1,6 @@
 """Reading a knowledge base. Nothing here changes the file, or runs anything that it names."""
 
-import math
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +12,11 @@ from sqlalchemy import ColumnElement, Connection, Row, func, or_, select
 from ..model.errors import InputError, unknown
 from ..model.events import Candidate, Evidence
 from ..model.model import ROOT, Model
-from ..model.output import Floats, Output
+from ..model.output import Floats
 from ..model.vocabulary import Vocabulary
 from . import blobs, schema, series
+from .catalogue import run_records
 from .connection import Empty, Unusable, format_of, read_json, reading_engine, snapshot
-from .liveness import is_live
 from .records import (
     BitErrors,
     FeatureRecord,
@@ -188,10 +186,11 @@ class Store:
             )
         beaten: dict[int, list[Candidate]] = {row.feature: [] for row in births}
         for row in sorted(candidates, key=lambda row: row.place):
-            candidate = Candidate(row.parent, row.bit, tuple(row.pattern), _number(row.merit))
+            pattern = tuple(read_json(row.pattern))
+            candidate = Candidate(row.parent, row.bit, pattern, blobs.number(row.merit))
             beaten[row.feature].append(candidate)
         return {
-            row.feature: Evidence(_vector(row), _number(row.merit), tuple(beaten[row.feature]))
+            row.feature: Evidence(_vector(row), blobs.number(row.merit), tuple(beaten[row.feature]))
             for row in births
         }
 
@@ -212,7 +211,7 @@ class Store:
         curves: dict[str, list[tuple[int, float]]] = {}
         query = select(metrics).where(metrics.c.run_id == run.id, metrics.c.kind == "curve")
         for row in self._all(query.order_by("frame", "position")):
-            curves.setdefault(row.name, []).append((row.frame, _number(row.value)))
+            curves.setdefault(row.name, []).append((row.frame, blobs.number(row.value)))
         return curves
 
     def sql(
@@ -235,40 +234,8 @@ class Store:
         return check(self.path)
 
     def _runs(self, *conditions: ColumnElement[bool]) -> list[RunRecord]:
-        every = frames.alias()
-        last = select(func.max(every.c.number)).where(every.c.run_id == runs.c.id).correlate(runs)
-        at_last = (frames.c.run_id == runs.c.id) & (frames.c.number == last.scalar_subquery())
-        counts = (frames.c.number + 1).label("frames"), *frames.c["features", "created", "deleted"]
-        query = select(runs, *counts).outerjoin_from(runs, frames, at_last).where(*conditions)
-        scored = select(metrics).join_from(runs, metrics, metrics.c.run_id == runs.c.id)
-        scored = scored.where(metrics.c.kind == "score", *conditions).order_by("frame", "position")
-        scores = defaultdict(list)
-        with self.reading():
-            for score in self._all(scored):
-                scores[score.run_id].append(score)
-            return [
-                self._record(row, scores[row.id]) for row in self._all(query.order_by(runs.c.id))
-            ]
-
-    def _record(self, row: Row[Any], scores: list[Row[Any]]) -> RunRecord:
-        values: dict[str, Any] = row._asdict() | {
-            "output": Output(**row.output),
-            "metrics": {score.name: _number(score.value) for score in scores},
-            "metrics_frame": scores[-1].frame if scores else None,
-            "frames": row.frames or 0,
-        }
-        if row.state == "running" and self._was_killed(row.id, row.trainer):
-            values["state"] = "interrupted"
-        del values["trainer"]
-        return RunRecord(**values)
-
-    def _was_killed(self, run_id: int, trainer: str | None) -> bool:
-        if is_live(self.path, trainer):
-            return False
-        # It may have ended well since our snapshot was taken, so look again.
-        same = runs.c.id == run_id, runs.c.state == "running", runs.c.trainer == trainer
-        with snapshot(self._engine, self.path) as fresh:
-            return fresh.scalar(select(runs.c.id).where(*same)) is not None
+        with self.reading() as connection:
+            return run_records(connection, self.path, *conditions)
 
     def _features(self, run: RunRecord, *conditions: ColumnElement[bool]) -> list[FeatureRecord]:
         query = select(*features.c[FeatureRecord._fields]).where(features.c.run_id == run.id)
@@ -320,8 +287,3 @@ def frame_records(connection: Connection, run_id: int, first: int, last: int) ->
 
 def _vector(row: Row[Any]) -> Floats:
     return blobs.unpack_bit_errors(row.scale, row.bit_errors)
-
-
-def _number(value: float | None) -> float:
-    """SQLite stores NaN as NULL."""
-    return math.nan if value is None else value

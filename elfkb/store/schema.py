@@ -37,7 +37,7 @@ features = _table(
     "run_id id parent kind bit pattern rule conditions born died reason coverage origin",
 )
 evidence = _table("evidence", "run_id feature merit scale bit_errors")
-candidates = _table("candidates", "run_id feature place parent bit merit", structured="pattern")
+candidates = _table("candidates", "run_id feature place parent bit merit pattern")
 last_bit_errors = _table("last_bit_errors", "run_id feature frame scale bit_errors")
 metrics = _table("metrics", "run_id kind frame position name value")
 checkpoints = _table("checkpoints", "run_id frame state")

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ..model.errors import ElfError, InputError
 from ..model.events import Snapshot
 from ..model.model import Model
-from ..model.output import Floats
 from . import checkpoint, schema
 from .connection import PATIENCE, Database, explained, probe
 from .housekeeping import idle_run, name_taken, numbered_name, run_names
@@ -31,7 +32,7 @@ from .records import (
     StoreError,
     check_name,
 )
-from .rows import Changes
+from .rows import Changes, wording
 from .schema import features, runs
 
 
@@ -86,7 +87,8 @@ class RunWriter:
         ancestors: Sequence[Ancestor] = (),
     ) -> None:
         """Add a run, whole enough to resume. Without a `name`, it is `stem` and a number."""
-        changes = Changes(None)
+        self._words = wording(first.frame.model.vocabulary)
+        changes = Changes(None, self._words)
         changes.add_vocabulary(first.frame.model.vocabulary)
         for ancestor in ancestors:
             changes.add_feature(*ancestor)
@@ -103,7 +105,9 @@ class RunWriter:
         self._last = changes.last
 
     def read_checkpoint(self, run: RunRecord) -> Snapshot:
-        with Store(self._database.path).reading() as connection:
+        store = Store(self._database.path)
+        with store.reading() as connection:
+            self._words = wording(store.vocabulary(run))
             self._rewind_to, snapshot = checkpoint.read(connection, run.id)
             [self._last] = frame_records(connection, run.id, self._rewind_to, self._rewind_to)
         return snapshot
@@ -124,12 +128,12 @@ class RunWriter:
         clock: Clock,
         *,
         snapshot: Snapshot | None = None,
-        bit_errors: tuple[Model, Floats] | None = None,
+        bit_errors: tuple[Model, NDArray[np.floating]] | None = None,
         state: RunState = "running",
         patience: float = PATIENCE,
     ) -> None:
         """Append frames. Without a `snapshot` they are provisional: resuming drops them."""
-        changes = Changes(self._last)  # Gathered first, to keep other writers waiting less.
+        changes = Changes(self._last, self._words)  # Gathered first, so other writers wait less.
         for entry in entries:
             changes.add_entry(entry)
         if bit_errors is not None:

@@ -54,6 +54,8 @@ class OptionSpec:
         """A value or its text as this option's type, once checked."""
         if value is None and self.optional:
             return None
+        if self.type is type(value) is float and value == self.default:
+            return value  # A default may be infinite.
         if self.choices:
             by_text = {str(choice): choice for choice in self.choices}
             if str(value) not in by_text:
@@ -91,9 +93,13 @@ def _converted(kind: type, value: Any) -> Any:
     return int(Decimal(str(value))) if kind is int else number
 
 
-@cache
 def describe(owner: type) -> tuple[OptionSpec, ...]:
     """The options of a task class, or of a method's `options_type`."""
+    return _described(owner)
+
+
+@cache
+def _described(owner: Any) -> tuple[OptionSpec, ...]:
     try:
         hints = get_type_hints(owner)
     except NameError as error:

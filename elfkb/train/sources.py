@@ -69,6 +69,11 @@ def source_of(run: RunRecord, task: TaskSource | None) -> TaskSource:
         )
     if task is not None:
         return task
+    if run.task == "Estimator":
+        raise InputError(
+            f"The run {run.name!r} was fitted by a scikit-learn estimator, whose rows were not "
+            "stored. Fit it again from Python."
+        )
     if located := locate(run.task):
         if not located[0].is_file():
             raise InputError(

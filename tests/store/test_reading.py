@@ -116,9 +116,9 @@ def test_the_view_of_bit_errors_holds_every_stored_vector(kb):
 
 def test_wide_bit_errors_take_two_bytes_and_stay_close():
     values = np.random.default_rng(0).normal(size=8000) * 1e-9
-    packed = blobs.pack_bit_errors(values)
-    assert len(packed["bit_errors"]) == 16_000
-    error = blobs.unpack_bit_errors(packed["scale"], packed["bit_errors"]) - values
+    scale, data = blobs.pack_bit_errors(values)
+    assert len(data) == 16_000
+    error = blobs.unpack_bit_errors(scale, data) - values
     assert np.abs(error).max() < 2e-5 * np.abs(values).max()
 
 

@@ -18,6 +18,7 @@ from elfkb.train.options import build, values_of
 class Everything(Task):
     count: int = option(3, help="How many.", low=1, high=2**70)
     share: float | None = None
+    most: float = float("inf")
     loud: bool = False
     word: str = "a"
     file: Path | None = None
