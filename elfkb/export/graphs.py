@@ -35,7 +35,9 @@ def to_json(run: Run, family: Sequence[Relative]) -> str:
             for record in [run.view.born[each.id]]
         ],
     }
-    return json.dumps(document, indent=1) + "\n"
+    # JSON has no NaN or infinity, which a task's score may be.
+    strict = json.loads(json.dumps(document), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=1) + "\n"
 
 
 def to_csv(run: Run, family: Sequence[Relative]) -> str:
@@ -64,7 +66,8 @@ def to_graphml(run: Run, family: Sequence[Relative]) -> str:
 
 def to_dot(run: Run, family: Sequence[Relative]) -> str:
     def label(lines: Sequence[str]) -> str:
-        return r"\n".join(re.sub(r'[\\"]', r"\\\g<0>", x).replace("&", "&amp;") for x in lines)
+        parts = [part for line in lines for part in textwrap.wrap(line, LABEL_WIDTH)]
+        return r"\n".join(re.sub(r'[\\"]', r"\\\g<0>", x).replace("&", "&amp;") for x in parts)
 
     dimmed = ', style="rounded,dashed", color=gray60, fontcolor=gray45'
     lines = [
@@ -102,7 +105,7 @@ def _edges(family: Sequence[Relative]) -> list[tuple[int, int]]:
 def _label(feature: Relative) -> list[str]:
     weight = "deleted" if feature.weight is None else weight_words(feature.weight)
     return [
-        *textwrap.wrap(visible(f"[{feature.id}] {feature.rule}"), LABEL_WIDTH),
+        visible(f"[{feature.id}] {feature.rule}"),
         visible(weight) + (f", {feature.hidden:,} more below" if feature.hidden else ""),
     ]
 

@@ -174,7 +174,7 @@ def _details(run: Run, features: list[FeatureRecord], share: int) -> dict[int, d
         }
         if id in evidence and len(errors := evidence[id].bit_errors) == run.vocabulary.bit_count:
             errors = np.nan_to_num(errors).astype(np.float64)
-            detail["xray"] = _xray(run, errors, why.bit)
+            detail["xray"] = _xray(run, errors, None if why.kind == "generalised" else why.bit)
             detail["xrayBoard"] = _marks(error_grid(run.vocabulary, errors))
         if (room := room - len(json.dumps(detail))) < 0:
             break

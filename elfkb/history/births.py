@@ -127,7 +127,7 @@ def _choice(view: View, why: Why, evidence: Evidence | None) -> Iterator[str]:
     if evidence is None:
         return
     if view.record.method != "paper":
-        yield f"It promised to save {number(evidence.merit)} of the loss, net of its length's price."
+        yield f"It promised to save {number(evidence.merit)} of the loss, net of its own cost."
     else:
         yield (
             f"That parent had the largest warp, {number(evidence.merit)}, "

@@ -122,6 +122,7 @@ def test_search_folding_and_zoom(view, script):
     height = float(page.get_attribute("#tree svg", "height"))
     page.click("#zoom-in")
     assert float(page.get_attribute("#tree svg", "height")) == 1.25 * height
+    page.click("#fit")
     page.click(".node[data-id='0'] .fold")
     assert ids(page, ".node") == [0]
 

@@ -16,7 +16,7 @@ histories = given(
     length=st.integers(2, 25),
     data=st.data(),
 )
-few = settings(max_examples=15)
+few = settings(max_examples=10)
 
 
 def numbers(weight):

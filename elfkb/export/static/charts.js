@@ -4,8 +4,9 @@ const COLOURS = ["#2f6fb0", "#d9662b", "#2a9d78", "#a052a8", "#c79a12", "#d1477a
 const CLOCKS = { frame: 0, step: 1 };
 
 // `lines` have points, a label, and perhaps a colour, a class name and a pick handler.
-// `marks` have points and a class name. Returns a function that moves the chart's cursor.
-function drawChart(node, { lines, marks = [], clock, log = false, zero = true, height = 260, seek }) {
+// `marks` have points and a class name. With `until`, a stop, the chart spans the whole run.
+// Returns a function that moves the chart's cursor.
+function drawChart(node, { lines, marks = [], clock, log = false, height = 260, until, seek }) {
   const host = d3.select(node).html("");
   const along = CLOCKS[clock];
   const usable = (point) => !log || point[2] > 0;
@@ -17,12 +18,12 @@ function drawChart(node, { lines, marks = [], clock, log = false, zero = true, h
   const width = node.clientWidth || 500;
   const box = { left: 50, right: width - 12, top: 10, bottom: height - 36 };
   const range = (index) => d3.extent(lines.flatMap((line) => d3.extent(line.points, (point) => point[index])));
-  const [first, last] = range(along);
+  const [first, last] = until ? [0, until[clock]] : range(along);
   const [low, high] = range(2);
   const x = d3.scaleLinear([first, Math.max(last, first + 1)], [box.left, box.right]);
   const y = log
     ? d3.scaleLog([low, high], [box.bottom, box.top])
-    : d3.scaleLinear(zero ? [Math.min(low, 0), Math.max(high, 0)] : [low, high], [box.bottom, box.top]).nice(5);
+    : d3.scaleLinear([Math.min(low, 0), Math.max(high, 0)], [box.bottom, box.top]).nice(5);
 
   const svg = host.append("svg").attr("viewBox", [0, 0, width, height]).attr("role", "img");
   drawAxes(svg, x, y, box, clock, log);

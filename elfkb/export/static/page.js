@@ -72,6 +72,7 @@ class Page {
     const { story } = this;
     this.chartOptions = {
       clock: control("clock").value,
+      until: story.stops[story.last],
       seek: (frame) => this.goto(d3.bisector((stop) => stop.frame).center(story.stops, frame)),
     };
     const { label, points } = story.curve(control("measure").value);

@@ -13,6 +13,12 @@ class Tree {
     this.links = this.canvas.append("path").attr("class", "links");
     this.specks = this.canvas.append("g");
     this.nodes = this.canvas.append("g");
+    this.svg.on("click", (event) => {
+      if (this.scale >= SMALLEST_LABELLED) return;
+      const y = d3.pointer(event, this.canvas.node())[1];
+      this.zoom(1);
+      node.scrollTop = y - node.clientHeight / 2;
+    });
     node.addEventListener("scroll", () => this.paint());
     node.addEventListener("wheel", (event) => {
       if (!event.ctrlKey) return;
@@ -59,8 +65,10 @@ class Tree {
   }
 
   resize() {
-    this.svg.attr("width", Math.max(this.extent[0] * this.scale, this.node.clientWidth)).attr("height", this.extent[1] * this.scale);
-    this.canvas.attr("transform", `scale(${this.scale})`);
+    // Too small for labels, the tree is a map: only its height shrinks, and it fills the width.
+    const across = this.scale < SMALLEST_LABELLED ? this.node.clientWidth / this.extent[0] : this.scale;
+    this.svg.attr("width", Math.max(this.extent[0] * across, this.node.clientWidth)).attr("height", this.extent[1] * this.scale);
+    this.canvas.attr("transform", `scale(${across},${this.scale})`);
     this.paint();
   }
 
@@ -68,9 +76,10 @@ class Tree {
     const { story, scale, view: { stop, selected } } = this;
     const tone = (row) => (story.alive(row.feature, stop) ? direction(story.weight(row.feature, stop)) : "gone");
     const labelled = scale >= SMALLEST_LABELLED;
-    this.specks.selectAll("path").data(labelled ? [] : d3.groups(this.rows, tone)).join("path")
+    this.specks.selectAll("path").data(labelled ? [] : d3.sort(d3.groups(this.rows, tone), ([name]) => name !== "gone")).join("path")
       .attr("class", ([name]) => `specks ${name}`)
-      .attr("d", ([, rows]) => rows.map((row) => `M${left(row)},${middle(row)}h${7 * label(row).length}`).join(""));
+      .attr("d", ([, rows]) => rows.map((row) =>
+        `M${left(row)},${middle(row)}h${8 + 150 * story.importance(row.feature, stop) / this.largest}`).join(""));
     const top = Math.max(Math.floor(this.node.scrollTop / scale / ROW) - 10, 0);
     const inSight = labelled ? this.rows.slice(top, top + Math.ceil(this.node.clientHeight / scale / ROW) + 20) : [];
     const nodes = this.nodes.selectAll("g.node").data(inSight, (row) => row.feature.id).join((enter) => this.add(enter))
