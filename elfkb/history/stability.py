@@ -3,10 +3,11 @@
 import statistics
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.conditions import Condition, Interval, conditions
 from ..model.errors import InputError
+from ..model.variables import Categories
 from ..store import Store
 from .compare import finished_runs
 from .results import Feature, Table, Weight
@@ -60,8 +61,8 @@ def stability(
     where: Mapping[str, Any] | None = None,
     loose: bool = False,
 ) -> Stability:
-    """With `loose`, rules match whatever their thresholds, and read as their commonest form."""
-    found: dict[Hashable, list[list[Feature]]] = {}
+    """With `loose`, rules match whatever their thresholds, and a lone condition its opposite."""
+    found: dict[Hashable, list[list[_Found]]] = {}
     with store.reading():
         records, left_out = finished_runs(store, names, where)
         if len({record.output for record in records}) > 1:
@@ -74,14 +75,33 @@ def stability(
     return Stability([record.name for record in records], rules, left_out)
 
 
-def _rules(run: Run, loose: bool) -> dict[Hashable, list[Feature]]:
+class _Found(NamedTuple):
+    feature: Feature
+    side: int
+    """1, or -1 for a rule that is matched by its opposite."""
+
+
+def _rules(run: Run, loose: bool) -> dict[Hashable, list[_Found]]:
     features = run.rank()
-    rules: dict[Hashable, list[Feature]] = {}
+    rules: dict[Hashable, list[_Found]] = {}
     for feature in features:
         if (feature.importance or 0) > NEGLIGIBLE * (features[0].importance or 0):
             parts = conditions(run.vocabulary, run.view.find(feature.id).pattern)
-            rules.setdefault(frozenset(_key(each, loose) for each in parts), []).append(feature)
+            side = _side(parts[0]) if loose and len(parts) == 1 else 0
+            key = parts[0].variable.name if side else frozenset(_key(p, loose) for p in parts)
+            rules.setdefault(key, []).append(_Found(feature, side or 1))
     return rules
+
+
+def _side(condition: Condition) -> int:
+    """Which side of a two-way split a condition takes, or 0. As a whole rule, one side says
+    what the other does with the opposite weight: the root makes up the difference."""
+    if isinstance(condition, Interval):
+        return (condition.high is None) - (condition.low is None)
+    values = condition.variable.values if isinstance(condition.variable, Categories) else ()
+    if len(values) != 2 or len(condition.values) != 1 or None in condition.values:
+        return 0
+    return 1 if (condition.values[0] == max(values)) != condition.negated else -1
 
 
 def _key(condition: Condition, loose: bool) -> Hashable:
@@ -93,11 +113,15 @@ def _key(condition: Condition, loose: bool) -> Hashable:
     return name, *(bound is None if loose else bound for bound in bounds)
 
 
-def _recurrence(by_run: list[list[Feature]], runs: int) -> Recurrence:
+def _recurrence(by_run: list[list[_Found]], runs: int) -> Recurrence:
     """Rules of one run that match loosely add their weights."""
-    leaders = [features[0] for features in by_run]
+    side = statistics.mode(found[0].side for found in by_run)
+    leaders = [found[0].feature for found in by_run if found[0].side == side]
     by_class = {
-        label: [sum(_by_class(each.weight)[label] for each in features) for features in by_run]
+        label: [
+            sum(side * each.side * _by_class(each.feature.weight)[label] for each in found)
+            for found in by_run
+        ]
         for label in _by_class(leaders[0].weight)
     }
     label = max(by_class, key=lambda each: abs(sum(by_class[each])))

@@ -26,7 +26,7 @@ def sweep(done: "Sweep", found: "Comparison | None", spelled: Callable[..., str]
     if done.failed:
         view += ["", render.table(done.failed, {"name": "failed", "message": "why"})]
     if found:
-        steps = f"Next: {spelled('compare', done.name)}, or {spelled('stability', done.name)}"
+        steps = f"Next: {spelled('stability', done.name)}"
         view += ["", *comparison(found), "", render.hint(steps)]
     return view
 

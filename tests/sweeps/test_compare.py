@@ -92,6 +92,7 @@ class Step(Task):
     """One threshold, which moves with the seed as a table's does with its split."""
 
     classes: bool = False
+    side: str = ">"
 
     def prepare(self, method, seed):
         self.threshold = 10 + seed
@@ -103,7 +104,7 @@ class Step(Task):
         return Output("y", "logistic", "ab") if self.classes else Output()
 
     def rules(self):
-        return [f"x > {self.threshold}"]
+        return [f"x {self.side} {self.threshold}"]
 
     def lessons(self, model, rng, count):
         states = rng.integers(2, size=(count, 1))
@@ -117,6 +118,10 @@ def test_loose_matching_ignores_thresholds(tmp_path):
     exact, loose = (elfkb.open(kb).stability(loose=each).rules for each in (False, True))
     assert [(each.rule, each.runs) for each in exact] == [("x > 11", 2), ("x > 10", 1)]
     assert [(each.rule, each.runs, round(each.weight, 6)) for each in loose] == [("x > 11", 3, 1)]
+
+    elfkb.fit(Step, kb, side="<=", **options)
+    [both] = elfkb.open(kb).stability(loose=True).rules
+    assert (both.rule, both.runs, round(both.lowest, 6)) == ("x > 11", 4, 1)
 
     elfkb.fit(Step, kb, classes=True, **options)
     with pytest.raises(elfkb.InputError, match="predict different things"):

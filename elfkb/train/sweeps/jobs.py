@@ -51,8 +51,8 @@ class Job:
     """Whether the knowledge base holds an unfinished run of this name."""
 
     def train(self, kb: Location, stop: ShouldStop) -> None:
-        options = self.options | {"seed": self.seed, "sweep": self.sweep, "setting": self.setting}
-        train(self.task, kb, name=self.name, stop=stop, **options)
+        own: dict[str, Any] = {"seed": self.seed, "sweep": self.sweep, "setting": self.setting}
+        train(self.task, kb, name=self.name, stop=stop, **own, **self.options)
 
     def ended(self, failure: str = "") -> SweepRun:
         state: Any = "failed" if failure else "finished"
