@@ -75,7 +75,7 @@ def _slice(
                     block[variable, place] = states[np.uint64(row), variable]
         for variable in range(states.shape[1]):
             for digit in range(_digits(layout, variable)):
-                bits = 0
+                bits = np.int64(0)
                 for octet in range(8):
                     # The product gathers one bit from each of eight bytes into its top byte.
                     spread = np.uint64((octets[variable, octet] >> digit) & 0x0101010101010101)

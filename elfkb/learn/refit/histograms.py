@@ -88,7 +88,9 @@ def fill(
 
 
 @kernel
-def bit_errors(offsets: Ints, bits: Bits, histograms: Floats, errors: NDArray[np.float32]) -> None:
+def bit_errors(
+    offsets: NDArray[np.integer], bits: Bits, histograms: Floats, errors: NDArray[np.float32]
+) -> None:
     """The error on each bit: of several outputs', the largest in size."""
     variables, lows, highs, negated = bits
     running = np.zeros(histograms.shape[2] + 1)

@@ -9,7 +9,7 @@ from ..lessons import Batch, Indexes
 from .sample import Sample
 
 _SET_ASIDE = 0.15
-_FEWEST_TO_SPLIT, _FEWEST_CLUSTERS = 60, 4
+_FEWEST_TO_SPLIT, _FEWEST_CLUSTERS = 40, 4
 _MOST_SEARCHED = 200_000
 """More lessons than this barely change which features are found. Weights are fitted to all."""
 

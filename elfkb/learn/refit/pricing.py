@@ -21,7 +21,7 @@ _LENIENT_COST = 0.3
 _LENGTH_SHARE = 0.01
 """On many lessons anything is significant, so a condition must also save this part of one
 feature's share of the loss."""
-_LENIENT_RIDGE, _STRICT_RIDGE = 2.0, 0.5
+_LENIENT_RIDGE, _STRICT_RIDGE = 2.0, 0.1
 _LOG_ODDS_CURVATURE = 0.2
 """Of a typical row under a likelihood, where it is 1 under the squared loss."""
 
@@ -37,6 +37,12 @@ class Prices(NamedTuple):
 class Noise(NamedTuple):
     variance: float  # of an error, per unit of curvature
     share: float  # of the best constant's loss that is still unexplained
+
+    @property
+    def stake(self) -> float:
+        """The share of that loss that gains are measured against: what is left of it or,
+        where most is beyond explaining, what has been explained."""
+        return min(self.share, 1.05 - self.share)
 
 
 def noise_of(sample: Sample, slopes: Slopes) -> Noise:
@@ -64,15 +70,16 @@ def prices_for(
     """
     sharers = size + 10
     if strict:
-        cost = 2 * math.log(2 * max(sample.layout.offsets[-1], 20) * (size + 1)) + 3
+        cost = 2 * math.log(2 * max(sample.layout.offsets[-1], 20) * (size + 8)) + 2
+        cost += max(len(sample.baseline) - 1, 1)  # a degree of freedom for each further class
         ridge = _STRICT_RIDGE * (size + 1) * noise.share
     else:
         cost = _LENIENT_COST
         ridge = _LENIENT_RIDGE * sharers * noise.share / (1.1 - noise.share)
-    if sample.loss.calibrated:
-        ridge *= _LOG_ODDS_CURVATURE
+        if sample.loss.calibrated:
+            ridge *= _LOG_ODDS_CURVATURE
     length = 0.5 * noise.variance * (1.0 if strict else _LENIENT_COST)
-    length += _LENGTH_SHARE * noise.share * sample.unexplained.loss / sharers
+    length += _LENGTH_SHARE * noise.stake * sample.unexplained.loss / sharers
     return Prices(
         ridge if options.shrinkage is None else options.shrinkage,
         0.5 * noise.variance * (cost if options.feature_cost is None else options.feature_cost),

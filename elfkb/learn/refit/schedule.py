@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...model.events import Snapshot
 from .losses import Slopes
 from .options import DEFAULT_FEATURES, RefitOptions
-from .pricing import Noise, Prices, noise_of, prices_for
+from .pricing import EXACT, Noise, Prices, noise_of, prices_for
 from .sample import Sample
 from .search import Plan, Round, rotation
 from .workbench import Workbench
@@ -62,6 +62,15 @@ class Schedule(ABC):
         self.count_round(result.gain > self.noise.variance)
         self.noise = self.own_noise(sample, self.bench.slopes(sample))
         return result
+
+    def consolidate(self, sample: Sample, *, strict: bool) -> Iterator[None]:
+        """Merging rules whose weights nearly agree leaves a remnant, which strict prices drop."""
+        before = self.bench.fit
+        yield from self.bench.consolidate(sample)
+        if strict and self.bench.fit is not before and self.noise.share > EXACT:
+            self.bench.round(sample, self.plan(sample, self.bench.size, strict=True))
+            self.bench.solve(sample, self.prices(sample, strict=True))
+            yield from self.bench.consolidate(sample)
 
     def own_noise(self, sample: Sample, slopes: Slopes) -> Noise:
         """The noise in lessons that were fitted, allowing for what the features absorbed."""

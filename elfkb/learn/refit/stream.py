@@ -81,7 +81,7 @@ class Stream(Schedule):
         sample = self.sample()
         assert sample is not None
         self.bench.solve(sample, self.prices(sample, strict=True))
-        yield from self.bench.consolidate(sample)
+        yield from self.consolidate(sample, strict=True)
 
     def _take_in(self, rows: int, most_rounds: int) -> None:
         state, steps, size = self.state, self.bench.clock.steps, self.options.window

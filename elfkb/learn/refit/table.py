@@ -23,7 +23,7 @@ from .partition import Partition
 from .pricing import noise_of
 from .sample import Sample
 from .schedule import Schedule
-from .search import place
+from .search import place, solve
 from .workbench import Workbench
 
 _MOST_ROUNDS, _DISTIL_ROUNDS, _POLISH_ROUNDS = 200, 8, 2
@@ -44,6 +44,7 @@ class _State:
     stage: Stage = "start"
     strict: bool = True
     best_loss: float | None = None
+    relaxed: float = 1.0  # a factor on the ridge of the final weights
     stale_rounds: int = 0
     rounds_left: int = _MOST_ROUNDS
 
@@ -124,7 +125,7 @@ class Table(Schedule):
         room = _EXPLORED if state.stage == "explore" else int(_PRUNED_TO * size)
         plan = self.plan(fitted, max(self.limit, room), strict=False)
         gain = self.bench.round(fitted, plan, self.parts.judge).gain
-        loss = self.noise.share * fitted.unexplained.loss
+        loss = self.noise.stake * fitted.unexplained.loss
         self.count_round(gain > max(_GAIN * loss, 0.5 * self.noise.variance))
         before = state.best_loss
         self._judge()
@@ -143,12 +144,12 @@ class Table(Schedule):
         if loss < best:
             state.best_loss, self.best, self.kept = loss, self.bench.fit, self.bench.fit
             self.noise = noise_of(judge, _unshrunk(judge, now.scores, now.slopes))
-        elif self._within(self.best, _DOUBTS):
+        elif self._within(self.bench.fit, self.best, _DOUBTS):
             self.kept = self.bench.fit
 
-    def _within(self, rival: Fit, doubts: float) -> bool:
-        """Whether the present fit is worse than `rival` by at most so many standard errors."""
-        other, own = (place(self.parts.judge, each, 0.0)[1] for each in (rival, self.bench.fit))
+    def _within(self, fit: Fit, rival: Fit, doubts: float) -> bool:
+        """Whether `fit` is worse than `rival` by at most so many standard errors."""
+        other, own = (place(self.parts.judge, each, 0.0)[1] for each in (rival, fit))
         change = ((own.scores - other.scores) ** 2 @ own.slopes.curvatures).sum()
         return own.slopes.loss - other.slopes.loss <= doubts * np.sqrt(self.noise.variance * change)
 
@@ -159,23 +160,36 @@ class Table(Schedule):
 
     def _distil(self) -> None:
         before = self.noise, self.idle_rounds
+        self.state.relaxed, grown = self._relax()
         try:
-            self.state.strict = self.bench.attempt(self._strict_does_as_well)
+            self.state.strict = self.bench.attempt(lambda: self._strict_does_as_well(grown))
         finally:
             if not self.state.strict:
                 self.noise, self.idle_rounds = before
         self.state.stage = "polish"
 
-    def _strict_does_as_well(self) -> bool:
-        grown, self.idle_rounds = self.bench.fit, 0
+    def _relax(self) -> tuple[float, Fit]:
+        """Hard shrinkage finds good features, but their weights may do better with less."""
+        factor, fit, prices = 1.0, self.bench.fit, self.prices(self.parts.fitted, strict=False)
+        while self.options.shrinkage is None and factor > 0.01:
+            bolder = solve(self.parts.fitted, fit, prices.ridge * factor / 3, 0.1 * prices.length)
+            if not self._within(bolder, fit, -0.5):
+                break
+            factor, fit = factor / 3, bolder
+        return factor, fit
+
+    def _strict_does_as_well(self, grown: Fit) -> bool:
+        self.idle_rounds = 0
         for _ in range(_DISTIL_ROUNDS):
             result = self.strict_round(self.parts.fitted, self.parts.judge, self.bench.size)
             # Where strict prices prune little, the rules are strong and nothing is to be gained.
-            if self.bench.size > min(_EXPLORED, 0.7 * self.limit) or not self._within(grown, 4.0):
+            if self.bench.size > min(_EXPLORED, 0.7 * self.limit) or not self._within(
+                self.bench.fit, grown, 4.0
+            ):
                 return False
             if self.idle_rounds:
                 break
-        return self._within(grown, _DOUBTS if result.weakest > _CLEAR else -0.5)
+        return self._within(self.bench.fit, grown, _DOUBTS if result.weakest > _CLEAR else 0.0)
 
     def _polish(self) -> None:
         sample, most = self.parts.searched, min(self.bench.size, self.limit)
@@ -183,9 +197,11 @@ class Table(Schedule):
 
     def _complete(self, consolidated: bool) -> Iterator[None]:
         sample = self.parts.whole()
-        self.bench.solve(sample, self.prices(sample, strict=self.state.strict))
+        prices = self.prices(sample, strict=self.state.strict)
+        relaxed = 1.0 if self.state.strict else self.state.relaxed
+        self.bench.solve(sample, prices._replace(ridge=relaxed * prices.ridge))
         if consolidated:
-            yield from self.bench.consolidate(sample)
+            yield from self.consolidate(sample, strict=self.state.strict)
 
 
 def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> Slopes:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
+from threading import main_thread
 
 _WORTH_A_THREAD = 150_000
 _LONGEST_PART = 50_000_000
@@ -40,7 +41,8 @@ class Threads:
             return
         edges = [items * part // parts for part in range(parts + 1)]
         queue = iter([slice(*span) for span in pairwise(edges)])
-        helpers = range(min(self.count, parts) - 1)
+        # A pool takes no work once the interpreter has begun to exit.
+        helpers = range(min(self.count, parts) - 1 if main_thread().is_alive() else 0)
         others = [_pool(os.getpid(), self.count).submit(list, map(work, queue)) for _ in helpers]
         try:
             for part in queue:
