@@ -98,7 +98,7 @@ def _node(data: _Data, positions: Words, row: int) -> Bitboard:
 
 
 @kernel(inline="always")
-def _moves(data: _Data, board: Bitboard, ply: int) -> Words:
+def _moves(data: _Data, board: Bitboard, ply: int, depth: int) -> Words:
     moves = data.moves[ply]
     return moves[: list_moves(board, moves)]
 

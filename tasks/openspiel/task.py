@@ -32,8 +32,11 @@ from .mcts import Mcts
 from .observation import Observer
 
 START = "start"
-SCORED_GAMES = 20
+SCORED_MOVES = 10_000
+"""Bounds the work of scoring a run: from 2 games of go to 100 of tic-tac-toe."""
 FEW_ACTIONS = 20
+SUCCESSORS = 1024
+"""About how many to make for each move of all episodes, so that a run can stop promptly."""
 RANDOM_MOVES = 3
 """In a game of full length."""
 
@@ -82,6 +85,10 @@ class OpenSpiel(Domain):
         return min(max(self._game.max_game_length(), 9), 100)
 
     @cached_property
+    def _breadth(self) -> int:
+        return len(self._game.new_initial_state().legal_actions())
+
+    @cached_property
     def _prize(self) -> float | None:
         """The return of a win, if wins in one move are played out."""
         cheap = self._game.num_distinct_actions() <= FEW_ACTIONS < self._length
@@ -99,7 +106,8 @@ class OpenSpiel(Domain):
 
     def learning(self) -> Learning:
         explore = min(RANDOM_MOVES / self._length, 0.5)
-        return Learning(trace=0.7, explore=explore, temperature=0.01, episodes=128)
+        episodes = min(max(SUCCESSORS // self._breadth, 4), 128)
+        return Learning(trace=0.7, explore=explore, temperature=0.01, episodes=episodes)
 
     def defaults(self) -> dict[str, Any]:
         """Longer games get more lessons, up to a time limit."""
@@ -222,9 +230,8 @@ class OpenSpiel(Domain):
         if self.players == 1:
             return {"return": self._greedy_return(model)}
         limit = Limit(depth=1)
-        result = play_match(
-            self.contestant(model, limit), self.opponent("random", limit), SCORED_GAMES
-        )
+        games = 2 * min(max(SCORED_MOVES // (self._breadth * self._length), 1), 50)
+        result = play_match(self.contestant(model, limit), self.opponent("random", limit), games)
         return {"score_against_random": result.score}
 
     def _greedy_return(self, model: Model) -> float:

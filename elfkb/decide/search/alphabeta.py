@@ -36,8 +36,8 @@ class TreeRules(NamedTuple):
     node: Callable[..., Any]
     """(data, positions, row): the node of a position."""
     moves: Callable[..., Any]
-    """(data, node, ply): whole numbers, in a list or array that the search may reorder.
-    Moves that agree in their lowest eight bits are taken to be alike."""
+    """(data, node, ply, depth left): whole numbers, in a list or array that the search may
+    reorder. Moves that agree in their lowest eight bits are taken to be alike."""
     after: Callable[..., Any]
     """(data, node, move): the node that the move leads to."""
     first: Callable[..., bool]
@@ -125,7 +125,7 @@ def _alpha_beta(
     effort.budget[0] -= 1
     if effort.budget[0] < 0:
         return 0.0
-    options, history = moves(data, parent, ply), effort.history[ply]
+    options, history = moves(data, parent, ply, depth), effort.history[ply]
     # `best`, `floor` and `ceiling` are the mover's, where all else is the first player's.
     sign, floor, ceiling = (1.0, low, high) if first(data, parent) else (-1.0, -high, -low)
     best, ordered = -math.inf, depth > 1 or ceiling < math.inf

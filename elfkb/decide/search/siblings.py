@@ -48,7 +48,7 @@ def _node(game: _Game, positions: Positions, row: int) -> _Node:
     return _Siblings(game, positions[row : row + 1], np.zeros(1), 1.0), 0
 
 
-def _moves(game: _Game, node: _Node, ply: int) -> list[int]:
+def _moves(game: _Game, node: _Node, ply: int, depth: int) -> list[int]:
     siblings, row = node
     moves = game.world.expand(siblings.positions[row : row + 1])
     paid = np.full(len(moves.positions), siblings.paid[row])
