@@ -12,7 +12,7 @@ from typing import Any
 
 from elfkb.store import Store
 
-PATIENCE = 300
+PATIENCE = 90
 _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

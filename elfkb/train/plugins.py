@@ -25,6 +25,9 @@ _METHODS = {"refit": "elfkb.learn.refit:Refit", "paper": "elfkb.learn.paper:Pape
 METHODS = tuple(_METHODS)
 DEFAULT_METHOD = METHODS[0]
 
+_folders: list[Path] = []
+"""Those that plug-ins have added to the import path, the latest first."""
+
 
 def load_method(name: str) -> type[Learner]:
     if name not in _METHODS:
@@ -96,11 +99,35 @@ def _module(file: Path, source: bytes) -> ModuleType:
     spec = spec_from_file_location(f"elfkb_plugin_{_digest(file)}", file)
     assert spec
     module = sys.modules[spec.name] = module_from_spec(spec)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # It may import the files beside it, as a script can.
+    _import_from(file.parent)
     with blaming(file.name, InputError):
         exec(compile(source, file, "exec"), vars(module))
     return module
+
+
+def _import_from(folder: Path) -> None:
+    """A plug-in imports the files beside it, and never their namesakes beside an earlier one."""
+    for earlier in _folders:
+        for name, file in modules_in(earlier).items():
+            if earlier != folder and (folder / file.relative_to(earlier)).exists():
+                del sys.modules[name]
+    if folder in _folders or str(folder) not in sys.path:
+        _folders[:] = dict.fromkeys([folder, *_folders])
+        ours = list(map(str, _folders))
+        sys.path[:] = [entry for entry in sys.path if entry not in ours] + ours
+
+
+def modules_in(folder: Path) -> dict[str, Path]:
+    """The files of the modules that have been imported from a folder, by name."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        # Asking for the attribute itself could wake a lazy module.
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        if file.startswith(str(folder)) and not name.startswith("elfkb"):
+            stem = folder.joinpath(*name.split("."))
+            if Path(file) in (Path(f"{stem}.py"), stem / "__init__.py"):
+                found[name] = Path(file)
+    return found
 
 
 def _is_task(value: Any) -> bool:

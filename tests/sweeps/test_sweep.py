@@ -58,13 +58,12 @@ def line(tmp_path):
     (home / "line.py").write_text(PLUG_IN.format(folder=str(tmp_path)))
     (home / "sweep_helper.py").write_text("SLOPE = 3\n")
     (home / "offset.txt").write_text("10")
-    yield {
+    return {
         "task": f"{home / 'line.py'}:Line",
         "data": home / "offset.txt",
         "method": "paper",
         "steps": 10_000,
     }
-    sys.modules.pop("sweep_helper", None)
 
 
 def waiting_process(folder):

@@ -189,3 +189,13 @@ def test_a_bad_file_is_explained(tmp_path, text, name, message):
     (tmp_path / "bad.py").write_text(text)
     with pytest.raises(InputError, match=message):
         load_task(f"{tmp_path}/bad.py:{name}")
+
+
+def test_two_plug_ins_each_import_their_own_helper(tmp_path):
+    for size in (1, 2):
+        (folder := tmp_path / f"version-{size}").mkdir()
+        (folder / "twin_helper.py").write_text(f"SIZE = {size}\n")
+        (folder / "twin.py").write_text(
+            "import elfkb, twin_helper\nclass Twin(elfkb.Task):\n    size = twin_helper.SIZE\n"
+        )
+        assert load_task(str(folder / "twin.py")).size == size

@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import sys
 import tempfile
 import threading
 import warnings
@@ -16,12 +15,11 @@ from typing import Any
 
 from ...model.errors import ElfError, InputError
 from ...store import Store, delete, merge, relocate
-from ..plugins import cause, locate
+from ..plugins import cause, locate, modules_in
 from .jobs import Job, SweepRun
 
 CONNECT_SECONDS = 10
 TICK = 0.1
-_CODE = "elfkb-code-"
 
 Code = Mapping[str, bytes]
 """A plug-in's files, by their paths from its folder, its own first."""
@@ -96,12 +94,8 @@ def _code_of(task: str) -> dict[str, bytes]:
     """A file plug-in, and the modules beside it that it has imported."""
     if not (located := locate(task)):
         return {}
-    folder, files = located[0].parent, [located[0]]
-    for name, module in list(sys.modules.items()):
-        stem, file = folder.joinpath(*name.split(".")), _file_of(module)
-        beside = Path(file) in (Path(f"{stem}.py"), stem / "__init__.py")
-        if beside and not name.startswith("elfkb"):
-            files.append(Path(file))
+    folder = located[0].parent
+    files = [located[0], *modules_in(folder).values()]
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
@@ -139,23 +133,12 @@ def _work(job: Job, code: Code, *contents: bytes) -> tuple[bytes, str]:
 def _unpack(code: Code, home: Path) -> Path:
     """A folder for each version of a plug-in, so that what it compiles serves all its runs."""
     digest = hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()[:16]
-    folder = (home / f"{_CODE}{digest}").resolve()
+    folder = (home / f"elfkb-code-{digest}").resolve()
     with _unpacking:
         if not folder.exists():
             for name, content in code.items():
                 _write(folder / name, content)
-        if str(folder) not in sys.path:  # Another version's modules must not stand in for these.
-            sys.path[:] = [entry for entry in sys.path if _CODE not in entry] + [str(folder)]
-            for name, module in list(sys.modules.items()):
-                file = _file_of(module)
-                if _CODE in file and not name.startswith("elfkb"):
-                    del sys.modules[name]
     return folder
-
-
-def _file_of(module: Any) -> str:
-    """Asking for the attribute itself could wake a lazy module."""
-    return getattr(module, "__dict__", {}).get("__file__") or ""
 
 
 def _write(path: Path, content: bytes) -> None:
