@@ -57,5 +57,5 @@ from .train.outcome import Stopped as Stopped
 from .train.outcome import TrainingError as TrainingError
 from .train.resuming import resume as resume
 from .train.starting import fit as fit
-from .train.task import Task as Task
 from .train.sweeps import sweep as sweep
+from .train.task import Task as Task

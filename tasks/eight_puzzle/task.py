@@ -63,11 +63,11 @@ class EightPuzzle(Domain):
         if self.method == "paper":
             return {"steps": 5_000_000, "batch": self.settings.episodes}
         # A small window that turns over quickly leaves time for many rounds of exchanges.
-        settings = {"batch": 4096, "window": 70_000, "round_steps": 8_000, "patience": 0}
+        settings: dict[str, float] = {"batch": 4096, "window": 70_000, "round_steps": 8_000}
         if self.settings.easy_share < 1 and self.backup == "preference":
             # The weights of thinned lessons raise the noise level that costs are measured in.
             settings |= {"feature_cost": 2, "length_cost": 0.25}
-        return settings | {"steps": 200_000}
+        return settings | {"patience": 0, "steps": 200_000}
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         if self.teacher == "optimal":
