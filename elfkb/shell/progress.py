@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -32,10 +32,13 @@ class _Meter:
     started: float = field(default_factory=time.monotonic)
     logged: float = field(default_factory=time.monotonic)
 
+    def announce(self, notices: Sequence[str]) -> None:
+        """Once only. A run that doesn't train reports no progress, so its outcome has them."""
+        for notice in notices if self.latest is None else ():
+            self.session.notice(notice)
+
     def update(self, progress: "Progress") -> None:
-        if self.latest is None:
-            for notice in progress.notices:
-                self.session.notice(notice)
+        self.announce(progress.notices)
         self.latest = progress
         if progress.error is not None:
             self.errors = [*self.errors[:: 1 + (len(self.errors) > 200)], progress.error]
@@ -75,7 +78,7 @@ def follow(session: Session, start: Callable[..., "Outcome"], *args: Any, **opti
             _telling_of_compilation(session),
             Live(shown, console=session.err, transient=True) if shown else nullcontext(),
         ):
-            return start(*args, progress=meter.update, **options).name
+            outcome = start(*args, progress=meter.update, **options)
     except Stopped as stop:
         session.move(session.at(stop.name))
         session.place.leaving = stop.signal == signal.SIGTERM
@@ -83,6 +86,8 @@ def follow(session: Session, start: Callable[..., "Outcome"], *args: Any, **opti
             f"Stopped and saved. To go on: {session.spelled('resume', '--run', stop.name)}"
         )
         raise
+    meter.announce(outcome.notices)
+    return outcome.name
 
 
 @contextmanager

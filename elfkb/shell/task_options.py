@@ -135,11 +135,12 @@ class ForkCommand(TaskCommand, PluginCommand):
     """Takes the options of the run's own task, and of its method or the new one."""
 
     def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
-        from ..train import task_of
+        from ..train.sources import TASKLESS, task_of
 
-        record = self.record(words, session)
-        task = task_of(record, value_of("--task", words), prepare=False)
-        return self.plugin_options(type(task), value_of("--method", words) or record.method)
+        record, task = self.record(words, session), None
+        if record.task not in TASKLESS:
+            task = type(task_of(record, value_of("--task", words), prepare=False))
+        return self.plugin_options(task, value_of("--method", words) or record.method)
 
 
 def _method_with(flag: str) -> str | None:

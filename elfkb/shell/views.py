@@ -115,9 +115,11 @@ def scores(run: "Run", metrics: dict[str, float], frame: int | None) -> list[Ren
     if not metrics:
         return []
     unseen = reads_table(run) and not any(name.startswith("training_") for name in metrics)
-    title = "Held-out scores" if unseen else "Scores"
+    title = "Held-out scores" if unseen and not run.record.optimistic else "Scores"
     when = f" at frame {frame}"
-    if frame is not None and frame < run.frame and unseen:
+    if run.record.optimistic:
+        when += f", on rows that {run.record.forked_from} may have learned from"
+    elif frame is not None and frame < run.frame and unseen:
         when += ", before the last fit learned from those rows too"
     return [Text.assemble((title, "bold"), (when, "dim")), render.fields(metrics)]
 

@@ -10,11 +10,11 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, func, or_, select
 
 from ..model.errors import InputError, unknown
-from ..model.events import Candidate, Evidence
+from ..model.events import Candidate, Evidence, Snapshot
 from ..model.model import ROOT, Model
 from ..model.output import Floats
 from ..model.vocabulary import Vocabulary
-from . import blobs, schema, series
+from . import blobs, checkpoint, schema, series
 from .catalogue import run_records
 from .connection import Empty, Unusable, format_of, read_json, reading_engine, snapshot
 from .records import (
@@ -213,6 +213,10 @@ class Store:
         for row in self._all(query.order_by("frame", "position")):
             curves.setdefault(row.name, []).append((row.frame, blobs.number(row.value)))
         return curves
+
+    def checkpoint(self, run: RunRecord) -> Snapshot:
+        with self.reading() as connection:
+            return checkpoint.read(connection, run.id)[1]
 
     def sql(
         self,

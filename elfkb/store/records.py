@@ -1,5 +1,6 @@
 """What goes into a knowledge base and comes out of it, as plain data."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,8 @@ from ..model.output import Floats, Output
 from ..model.vocabulary import Pattern
 
 MAX_NAME_LENGTH = 200
+OPTIMISTIC = "This run's scores are optimistic"
+"""The start of the notice on a fork of a frame that may have seen the fork's held-out rows."""
 
 Location = str | PathLike[str]
 RunState = Literal["running", "paused", "interrupted", "finished", "failed"]
@@ -72,6 +75,19 @@ class RunRecord(Setup):
     deleted: int
     metrics: dict[str, float]
     metrics_frame: int | None
+
+    @property
+    def optimistic(self) -> bool:
+        return is_optimistic(self.notices)
+
+
+def is_optimistic(notices: Iterable[str]) -> bool:
+    return any(notice.startswith(OPTIMISTIC) for notice in notices)
+
+
+def as_optimistic(figures: Mapping[str, float]) -> dict[str, float]:
+    """Renamed, so that nothing takes them for held-out scores or averages them with those."""
+    return {f"optimistic_{name}": value for name, value in figures.items()}
 
 
 class FrameRecord(NamedTuple):

@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+from ..model.errors import InputError
 from ..store.reader import Store
 from ..store.records import Location, RunRecord
 from ..store.writer import check_room
+from . import held_out
 from .inheritance import inherit
 from .loop import Loop
-from .options import given, names
+from .options import given, names, values_of
 from .origin import Origin
 from .outcome import OnProgress, Outcome, ShouldStop
 from .plan import Plan, checked_limits, divide, vocabulary_for
 from .plugins import TaskSource, blaming, label, load_method, task_class, trust
-from .sources import EMBEDDED, check_files, fingerprints, source_of, stored_task
+from .sources import TASKLESS, check_files, fingerprints, source_of, stored_task
 from .task import Task
-
-_FLATTERED = (
-    "The forked frame may have learned from rows that this run holds out, so its held-out "
-    "score can flatter it. Score it on a separate file with evaluate."
-)
 
 
 def fork(
@@ -46,19 +43,21 @@ def fork(
 
     It keeps the other run's options but for those given, with the rules in `add` and without
     the ids in `drop`. It trains at once if given `steps` or `time`, and is left paused if not.
+    A fork that holds out the same rows starts by default before the last fit learned from them.
     """
     store = Store(kb)
     parent = store.run(run)
-    number = store.frame(parent, parent.frames - 1 if frame is None else frame).number
+    if frame is not None:
+        frame = store.frame(parent, frame).number
     check_room(kb, name)
     method, trains = method or parent.method, steps is not None or time is not None
     own = {"seed": seed, "steps": steps, "time": time, "batch": batch, "threads": threads}
     limits = checked_limits(**_inherited_limits(parent, method, trains) | given(own))
-    source = None if parent.task == EMBEDDED and not trains else source_of(parent, task)
+    source = None if parent.task in TASKLESS and not trains else source_of(parent, task)
     task_options, method_options = divide(options, task_class(source) if source else None, method)
     kept = set(parent.chosen) & set(names(load_method(method).options_type))
     method_options = {key: parent.method_options[key] for key in kept} | method_options
-    provenance = {"task": EMBEDDED, "forked_from": parent.name, "forked_frame": number}
+    provenance: dict[str, Any] = {"task": parent.task, "forked_from": parent.name}
     plugin = None
     if source:
         plugin = stored_task(parent, source, task_options)
@@ -68,13 +67,16 @@ def fork(
         provenance |= {"task": label(source), "files": files}
     with blaming(type(plugin).__name__):
         origin = _blank(store, parent, plugin, method, limits.seed)
-        inherit(origin, store, parent, number, drop)
+        unseen = parent.frames - 1
+        if plugin:
+            changed = limits.seed != parent.seed or values_of(plugin) != parent.task_options
+            unseen = held_out.last_unseen_frame(store, parent, plugin, changed, files)
+        frame = _starting_frame(store, parent, frame, unseen, drop, origin.notices)
+        provenance["forked_frame"] = frame
+        inherit(origin, store, parent, frame, drop)
         origin.supply([add] if isinstance(add, str) else add, "a rule added at the fork")
         if plugin and task_options:  # Other options may call for other rules.
             origin.supply(plugin.rules(), "the task", quietly=True)
-        changed = limits.seed != parent.seed or bool(task_options)
-        if plugin and _may_have_seen_held_out(plugin, parent, number, changed):
-            origin.notices.append(_FLATTERED)
         plan = Plan(plugin, method, method_options, limits, origin, provenance)
         journal = plan.begin(kb, name)
     with closing(journal):
@@ -103,8 +105,26 @@ def _blank(store: Store, parent: RunRecord, task: Task | None, method: str, seed
     return Origin(vocabulary_for(method, task.vocabulary()), task.output())
 
 
-def _may_have_seen_held_out(task: Task, parent: RunRecord, frame: int, changed: bool) -> bool:
-    dataset = task.dataset()
-    after_last_fit = parent.metrics_frame is not None and frame > parent.metrics_frame
-    seen = after_last_fit or (changed and frame > 0) or _FLATTERED in parent.notices
-    return bool(dataset and dataset.held_out and seen)
+def _starting_frame(
+    store: Store,
+    parent: RunRecord,
+    asked: int | None,
+    unseen: int,
+    drop: Sequence[int],
+    notices: list[str],
+) -> int:
+    """`unseen` is the last frame that knows nothing of the fork's held-out lessons."""
+    frame = parent.frames - 1 if asked is None else asked
+    if frame <= unseen:
+        return frame
+    if asked is not None or unseen != parent.metrics_frame:
+        notices.append(held_out.warning(parent, frame, unseen))
+        return frame
+    start = f"{parent.name}@{unseen}"
+    for late in (feature for feature in store.features(parent, drop) if feature.born > unseen):
+        raise InputError(
+            f"Feature {late.id} was born in the last fit, and the fork starts before that. Pick "
+            f"from rank --run {start}, or fork {parent.name}@{frame} and forgo held-out scores."
+        )
+    notices.append(f"Starting from {start}, before the last fit learned from the held-out rows.")
+    return unseen

@@ -15,7 +15,7 @@ from ..learn.learner import Learner
 from ..model.errors import InputError
 from ..model.events import Frame, Snapshot
 from ..model.model import Model
-from ..store.records import Busy, Clock, Entry, RunState
+from ..store.records import Busy, Clock, Entry, RunState, as_optimistic
 from .feed import Feed
 from .outcome import Outcome, TrainingError
 from .plugins import cause
@@ -37,6 +37,8 @@ class Journal:
         self.learner, self.feed, self._name = learner, feed, name
         self.writer: RunWriter | None = None
         self.notices: list[str] = []
+        self.optimistic = False
+        """Whether the model that the run began with may have seen its held-out lessons."""
         self.rounds = self.created = self.deleted = 0
         self.error: float | None = None
         self.saved_steps = 0
@@ -78,7 +80,10 @@ class Journal:
         if not (due and self.feed):
             return {}
         self._curve_marks = [int(clock * CURVE_SPACING) + 1 for clock in (frame.step, frame.round)]
-        return _figures(self.feed.task.curves(frame.model))
+        return self._named(self.feed.task.curves(frame.model))
+
+    def _named(self, figures: Mapping[str, float]) -> dict[str, float]:
+        return as_optimistic(_figures(figures)) if self.optimistic else _figures(figures)
 
     @property
     def _rereads(self) -> bool:
@@ -140,8 +145,8 @@ class Journal:
             return
         yield
         task, frame = self.feed.task, self._entries[-1].frame
-        curves = _figures(task.curves(frame.model)) if self.writer else {}
-        self._entries[-1] = Entry(frame, curves, _figures(task.evaluate(frame.model)))
+        curves = self._named(task.curves(frame.model)) if self.writer else {}
+        self._entries[-1] = Entry(frame, curves, self._named(task.evaluate(frame.model)))
         if (dataset := self.feed.dataset) and dataset.held_out and self.learner.steps:
             yield from self.learner.last_fit(dataset.held_out)
 

@@ -16,7 +16,7 @@ from ..model.errors import InputError, unknown
 from ..model.events import Frame
 from ..model.model import Model
 from ..model.vocabulary import Vocabulary
-from ..store.records import Entry, Location, Setup
+from ..store.records import Entry, Location, Setup, is_optimistic
 from .feed import Feed
 from .journal import Journal
 from .options import build, flag, given, names, values_of
@@ -140,6 +140,7 @@ class Plan:
             *map(str, self.task.notices() if self.task else ()),
             *self.origin.notices,
         ]
+        journal.optimistic = is_optimistic(journal.notices)
         if dataset and not learner.wanted:  # The method keeps the rows, and draws none.
             self.limits.steps = None
             if "steps" in self._chosen:

@@ -107,6 +107,7 @@ def reopen(
     origin = Origin(store.vocabulary(run), run.output)
     learner = new_learner(run.method, options, origin, limits, feed.dataset if feed else None)
     journal = Journal(learner, feed)
+    journal.optimistic = run.optimistic
     with ExitStack() as on_failure:
         writer = on_failure.enter_context(closing(RunWriter(store.path, create=False)))
         journal.restore(writer.read_checkpoint(run))

@@ -16,6 +16,9 @@ from .task import Task
 
 EMBEDDED = "embedded"
 """The task of a run whose lessons come from the caller's own program."""
+ESTIMATOR = "Estimator"
+TASKLESS = (EMBEDDED, ESTIMATOR)
+"""Runs that have no plug-in to load."""
 
 
 def make_task(source: TaskSource, options: Mapping[str, Any]) -> Task:
@@ -69,10 +72,10 @@ def source_of(run: RunRecord, task: TaskSource | None) -> TaskSource:
         )
     if task is not None:
         return task
-    if run.task == "Estimator":
+    if run.task == ESTIMATOR:
         raise InputError(
             f"The run {run.name!r} was fitted by a scikit-learn estimator, whose rows were not "
-            "stored. Fit it again from Python."
+            "stored. Fit or score it from Python."
         )
     if located := locate(run.task):
         if not located[0].is_file():

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from shell_driver import run
 from toy_tasks import ALL_STATES, METHODS, stored_model, toy_run, weights_by_rule
 
 import elfkb
@@ -42,9 +43,9 @@ def test_a_fork_starts_as_its_frame_and_keeps_the_lineage(kb, parent, method):
     source = stored_model(kb, parent, frame)
     outcome = elfkb.fork(kb, parent, frame, name="fork", method=method)
     assert (outcome.state, outcome.steps) == ("paused", 0)
-    start, run = stored_model(kb, "fork"), store.run("fork")
-    assert (run.state, run.forked_from, run.forked_frame) == ("paused", parent, frame)
-    assert run.method_options["max_features"] == 12
+    start, fork = stored_model(kb, "fork"), store.run("fork")
+    assert (fork.state, fork.forked_from, fork.forked_frame) == ("paused", parent, frame)
+    assert fork.method_options["max_features"] == 12
     assert start.predict(ALL_STATES) == pytest.approx(source.predict(ALL_STATES))
     assert source.size
     for id in source.ids:
@@ -103,17 +104,64 @@ def test_a_fork_onto_other_data_moves_rules_to_the_nearest_thresholds(tmp_path):
     data, more = write_table(tmp_path / "a.csv", 400), write_table(tmp_path / "b.csv", 800)
     source = elfkb.fit("table", kb, data=data, max_features=6, **options).model
     fork = elfkb.fork(kb, name="more", data=more)
-    assert any("held-out" in notice for notice in fork.notices)
+    assert any("optimistic" in notice for notice in fork.notices)
     store = Store(kb)
     assert {each.kind for each in store.moment(store.run(), 0).features} == {"root", "translated"}
     rows = [{"size": size, "age": 30, "kind": "k1"} for size in np.linspace(-2, 2, 200)]
     before, after = (each.predict(each.vocabulary.encode(rows)) for each in (source, fork.model))
     assert np.abs(before - after).mean() < 0.2 * before.std()
     narrow = elfkb.fork(kb, name="narrow", ignore="group,chosen,size")
-    assert "Left out" in narrow.notices[-2]
+    assert "Left out" in narrow.notices[-1]
     assert not any("size" in rule for rule in narrow.model.rules)
     assert elfkb.resume(kb).state == "finished"
     assert elfkb.check(kb) == []
+
+
+@pytest.fixture
+def table(tmp_path):
+    data = write_table(tmp_path / "a.csv", 400)
+    options = {"data": data, "target": "price", "ignore": "group,chosen", "max_features": 6}
+    elfkb.fit("table", tmp_path / "kb.db", name="first", **options)
+    return tmp_path / "kb.db"
+
+
+@pytest.mark.parametrize("changes", [[], ["--max-features", 8], ["--categorical", "kind"]])
+def test_a_table_is_forked_before_its_last_fit(table, changes):
+    first = Store(table).run()
+    assert first.metrics_frame < first.frames - 1
+    made = run("--kb", table, "fork", "--name", "fork", "--json", *changes)
+    assert made.json["forked_from"] == f"first@{first.metrics_frame}"
+    assert "before the last fit" in made.err
+    assert run("--kb", table, "evaluate", "--json").json["r2"] == pytest.approx(first.metrics["r2"])
+    assert list(elfkb.resume(table).metrics) == list(first.metrics)
+
+
+@pytest.mark.parametrize("changes", [["--run", "first@-1"], ["--seed", 1], ["--hold-out", 0.5]])
+def test_scores_on_rows_that_were_seen_are_never_called_held_out(table, changes):
+    last, names = Store(table).run().frames - 1, ["optimistic_r2", "optimistic_rmse"]
+    made = run("--kb", table, "fork", "--name", "fork", "--json", *changes)
+    assert made.json["forked_from"] == f"first@{last}"
+    assert "scores are optimistic" in made.err
+    assert list(run("--kb", table, "evaluate", "--json").json)[:2] == names
+    assert "Held-out" not in run("--kb", table, "resume").out
+    assert list(Store(table).run().metrics)[:2] == names
+    assert list(elfkb.fork(table, "fork", 0, name="again", time=60).metrics)[:2] == names
+
+
+def test_resuming_forgets_the_last_fit(table):
+    first = Store(table).run().metrics
+    assert elfkb.resume(table, time=60).metrics == first
+
+
+def test_a_run_without_a_task_can_be_pruned_by_a_fork(tmp_path):
+    from elfkb.sklearn import ELFRegressor
+
+    kb, rows = tmp_path / "kb.db", np.arange(100.0)[:, None]
+    ids = ELFRegressor(max_features=2, kb=kb).fit(rows, rows[:, 0]).model_.ids.tolist()
+    for command in ("evaluate", "resume"):
+        assert "scikit-learn estimator" in run("--kb", kb, command).err
+    assert run("--kb", kb, "fork", "--name", "less", "--drop", ids[1]).status == 0
+    assert stored_model(kb).ids.tolist() == [0, ids[2]]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -10,6 +10,7 @@ import numpy as np
 from ...export.text import inert
 from ...model.errors import ElfError, InputError
 from ...model.output import Floats, Output
+from ...store.records import as_optimistic
 from .. import render, views
 from ..params import EXISTING_FILE, FILE
 from ..registry import command
@@ -103,6 +104,7 @@ def evaluate(session: Session, file: Path | None) -> Result:
     if not metrics:
         with session.progress("Scoring"):
             metrics, frame = session.task(run).evaluate(run.model), run.frame
+        metrics = as_optimistic(metrics) if run.record.optimistic else metrics
     data = metrics | {"frame": frame} if metrics and views.reads_table(run) else metrics
     none = [render.text(f"The task {run.record.task} has no scores of its own.")]
     return Result(data, lambda: views.scores(run, metrics, frame) or none, [data])

@@ -93,8 +93,6 @@ def resume(session: Session, name: str | None, **options: Any) -> Result:
         raise InputError(
             f"A run resumes from its end. Leave out @{run.frame}, or fork from that frame."
         )
-    if run.record.state == "finished" and not (options["steps"] or options["time"]):
-        session.notice(f"{run.name} has already finished, and was given no new --steps or --time.")
     return report(
         session, follow(session, resume, session.kb, run.name, **options, **session.plugin)
     )
@@ -120,10 +118,12 @@ def fork(session: Session, **options: Any) -> Result:
     """Start a new run from a frame of another.
 
     Any option of the task or the method may change. Without --steps or --time, the new run
-    waits for `resume`.
+    waits for `resume`. Without an @FRAME, the fork of a table starts before the last fit, so
+    that its held-out score is honest.
     """
     from ...train import fork
 
     run = session.at()
     options = {name: value for name, value in options.items() if value is not None} | session.plugin
-    return report(session, follow(session, fork, session.kb, run.name, run.frame, **options))
+    frame = run.frame if "@" in (session.selector or "") else None
+    return report(session, follow(session, fork, session.kb, run.name, frame, **options))
