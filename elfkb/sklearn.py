@@ -158,7 +158,7 @@ class _ELF(BaseEstimator):
         fitted = fit_vocabulary(
             table,
             categorical=[self._column_name(name) for name in declared],
-            keep=table.names,
+            identifiers=False,
             threads=self._threads,
         )
         if not fitted.vocabulary.variables:

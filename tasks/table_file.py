@@ -195,4 +195,5 @@ class TableFile(Task):
 
     def _file_lessons(self, model: Model, file: Path) -> Batch:
         expected = [*model.vocabulary.names, *self.roles().values()]
-        return self.lessons_in(tabular.read_like(file, vars(self), expected), model)
+        table = tabular.read_like(file, vars(self), expected, empty_rows=False)
+        return self.lessons_in(table, model)

@@ -74,7 +74,7 @@ def _test(condition: Condition, field: _Field) -> str:
     value = f"x.{field.name}"
     if isinstance(condition, Interval):
         bounds = (">", condition.low), ("<=", condition.high)
-        dated = field.kind == "date"
+        dated = field.kind != "number"
         return " && ".join(
             f"{value} {sign} {bound!r}" + f" /* {condition.variable.text(bound)} */" * dated
             for sign, bound in bounds

@@ -48,13 +48,14 @@ def _test(condition: Condition) -> str:
 
 def _bound(variable: Numbers, number: float) -> str:
     text = variable.text(number)
-    return f"_date({text!r})" if variable.unit == "date" else text
+    return text if variable.unit == "number" else f"_{variable.unit}({text!r})"
 
 
 def _reader(variable: Variable) -> str:
     if isinstance(variable, Numbers):
         fill = "math.nan" if variable.fill is None else repr(float(variable.fill))
-        return f"_measure({'_date' if variable.unit == 'date' else 'float'}, missing={fill})"
+        parse = "float" if variable.unit == "number" else f"_{variable.unit}"
+        return f"_measure({parse}, missing={fill})"
     return (
         f"_category({tuple(variable.values)!r}, loosely={is_loose(variable)}, "
         f"missing={variable.missing}, others={variable.open})"

@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from ..model.conditions import Condition, Interval
 from ..model.errors import InputError, unknown
-from ..model.labels import loose
+from ..model.labels import loose, positions
 from ..model.output import Output
 from ..model.variables import EPOCH, Categories, Numbers
 from .program import LOWER_MARKS, Program, Rule, is_loose, spellings, unique
@@ -51,14 +51,20 @@ class _Column:
             self._category(variable, text, named)
         elif variable.unit == "date":
             self._date(variable, text)
+        elif variable.unit == "time":
+            self._time(variable, text)
         else:
             self._number(variable, raw, text)
 
     def _number(self, variable: Numbers, raw: str, text: str) -> None:
         fill = "" if variable.fill is None else f" ELSE {_real(variable.fill)}"
         numeral = f"LTRIM({text}, '+-.') BETWEEN '0' AND ':'"
-        self.value = f"CASE WHEN {numeral} THEN CAST({raw} AS DOUBLE PRECISION){fill} END"
-        rests = dict.fromkeys(mark.lstrip(_NUMERAL) for mark in LOWER_MARKS)
+        whens, words = f"WHEN {numeral} THEN CAST({raw} AS DOUBLE PRECISION)", LOWER_MARKS
+        if variable.pair == (0, 1):
+            whens += f" WHEN LOWER({text}) = 'true' THEN 1 WHEN LOWER({text}) = 'false' THEN 0"
+            words = [*words, "true", "false"]
+        self.value = f"CASE {whens}{fill} END"
+        rests = dict.fromkeys(word.lstrip(_NUMERAL) for word in words)
         self.check = f"LTRIM(LOWER({text}), '{_NUMERAL}') IN ({_texts(list(rests))})"
 
     def _date(self, variable: Numbers, text: str) -> None:
@@ -71,6 +77,14 @@ class _Column:
         self.value = f"CASE WHEN {dated} THEN {padded}{fill} END"
         in_utc = f"{dated} AND LTRIM(SUBSTR({plain}, 11), ' :.0123456789') = ''"
         self.check = f"({in_utc} OR LOWER({text}) IN ({_texts(['', *LOWER_MARKS])}))"
+
+    def _time(self, variable: Numbers, text: str) -> None:
+        plain = f"CASE WHEN {text} LIKE '_:%' THEN '0' ELSE '' END || {text}"
+        padded = f"{plain} || SUBSTR('{_MIDNIGHT[11:]}', LENGTH({plain}) + 1)"
+        fill = "" if variable.fill is None else f" ELSE {_bound(variable, variable.fill)}"
+        timed = f"{plain} LIKE '__:__%' AND LTRIM({text}, ':.0123456789') = ''"
+        self.value = f"CASE WHEN {timed} THEN {padded}{fill} END"
+        self.check = f"({timed} OR LOWER({text}) IN ({_texts(['', *LOWER_MARKS])}))"
 
     def _category(self, variable: Categories, text: str, named: set[str | None]) -> None:
         taken = set(variable.values)
@@ -90,6 +104,9 @@ class _Column:
         self.value = f"CASE {subject} {whens}{rest} END" if cases else _text(other)
         if not variable.open:
             self.check = f"{subject} IN ({', '.join(cases)})"
+        elif positions([variable.name], variable.values) == [-1]:
+            # SQLite takes the quoted name of an absent column for text.
+            self.check = f"{text} <> {_text(variable.name.strip(' '))}"
 
 
 def _loose_forms(variable: Categories, value: str) -> list[str]:
@@ -197,6 +214,9 @@ def _listed(items: list[str]) -> str:
 def _bound(variable: Numbers, number: float) -> str:
     if variable.unit == "date":
         return _text((EPOCH + timedelta(seconds=number)).isoformat(" ", "microseconds"))
+    if variable.unit == "time":
+        clock = variable.text(number)
+        return _text(clock + _MIDNIGHT[11 + len(clock) :])
     return str(int(number)) if number.is_integer() and abs(number) < 2**53 else _real(number)
 
 

@@ -125,14 +125,17 @@ def weight_words(weight: Weight) -> str:
 
 
 def _metric(name: str, value: float) -> Metric:
-    plain = name.removeprefix("training_")
+    plain = name.removeprefix("optimistic_").removeprefix("training_")
     label, meaning = _METRICS.get(plain, (plain.replace("_", " ").capitalize(), ""))
-    return Metric(name, label if plain == name else f"{label} in training", meaning, value)
+    label += " in training" * ("training_" in name.removesuffix(plain))
+    return Metric(name, label + ", optimistic" * name.startswith("optimistic_"), meaning, value)
 
 
 def _measured(record: RunRecord, status: Status) -> str:
     if not status.metrics:
         return "The task recorded no scores by this frame."
+    if record.optimistic:
+        return "Measured on rows that it may have learned from before it was forked."
     held_out = "data" in record.files and not any(n.startswith("training_") for n in status.metrics)
     how = "on held-out rows, which it had not learned from" if held_out else "by the task"
     if status.metrics_frame == status.frame:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 
 from .conditions import Condition, Interval, conditions
 from .errors import InputError, unknown
@@ -18,14 +19,25 @@ _SYNONYMS = {"≤": "<=", "≠": "!=", "==": "="}
 
 def format_rule(vocabulary: Vocabulary, pattern: Pattern) -> str:
     found = conditions(vocabulary, pattern)
-    in_atoms = all(isinstance(c.variable, Categories) and c.variable.atoms for c in found)
-    return (", " if in_atoms else " and ").join(map(format_condition, found)) or ROOT_RULE
+    joint = ", " if all(map(_in_atoms, found)) else " and "
+    return joint.join(map(format_condition, found)) or ROOT_RULE
+
+
+def _in_atoms(condition: Condition) -> bool:
+    """Whether the task's predicates say it briefly: as one that holds, or some that don't."""
+    variable = condition.variable
+    if isinstance(condition, Interval) or isinstance(variable, Numbers) or not variable.atoms:
+        return False
+    values = condition.values
+    return None not in values and (len(values) == 1 or (condition.negated and len(values) > 1))
 
 
 def format_condition(condition: Condition) -> str:
     name = quoted(condition.variable.name)
     if isinstance(condition, Interval):
         low, high, text = condition.low, condition.high, condition.variable.text
+        if condition.variable.pair and condition.length == 1:
+            return f"{name} = {condition.variable.label(int(high is None))}"
         if high is None:
             assert low is not None
             return f"{name} > {text(low)}"
@@ -33,11 +45,9 @@ def format_condition(condition: Condition) -> str:
     variable, values, negated = condition.variable, condition.values, condition.negated
     if values == (None,):
         return f"{name} is {'not ' * negated}missing"
-    if isinstance(variable, Categories) and variable.atoms and values:
-        if not negated and len(values) == 1:
-            return variable.atoms[variable.code(values[0])]
-        atoms = zip(variable.atoms, variable.values, strict=True)
-        return ", ".join(f"~{atom}" for atom, value in atoms if (value in values) == negated)
+    if _in_atoms(condition):
+        assert isinstance(variable, Categories)
+        return ", ".join("~" * negated + variable.atoms[variable.code(value)] for value in values)
     listed = ", ".join("missing" if value is None else quoted(value) for value in values)
     if len(values) == 1:
         return f"{name} {'!=' if negated else '='} {listed}"
@@ -144,9 +154,14 @@ class _Parser:
             if not variable.missing:
                 raise InputError(f"{variable.name} was never missing in training.")
             return variable.code(None)
-        if isinstance(variable, Numbers):
+        if isinstance(variable, Numbers) and not variable.pair:
             raise InputError(f"{variable.name} is a {variable.unit}: compare it with <= or >.")
         value = self._word()
+        if isinstance(variable, Numbers):
+            if variable.number(value) not in variable.pair:
+                either = " or ".join(map(variable.text, variable.pair))
+                raise InputError(f"{variable.name} is {either}, never {value}.")
+            return variable.code(value)
         if value not in variable.values:
             raise unknown(f"value of {variable.name} named", value, variable.values)
         return variable.code(value)
@@ -156,7 +171,9 @@ class _Parser:
         if not isinstance(variable, Numbers):
             raise InputError(f"{variable.name} holds categories: compare it with =, != or in.")
         number, thresholds = variable.number(text), variable.thresholds
-        code = variable.code(number)
+        if variable.pair and variable.pair[0] <= number < variable.pair[1]:
+            number = thresholds[0]
+        code = bisect_left(thresholds, number)
         if number not in thresholds:
             nearest = " or ".join(map(variable.text, thresholds[max(code - 1, 0) : code + 1]))
             raise InputError(f"{variable.name} has no threshold at {text}. Use {nearest}.")

@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..model.output import Floats
-from ..model.variables import Numbers, category_text
+from ..model.variables import Numbers, Unit, category_text
 from .spelling import DateOrder
 
 Rows = NDArray[np.int64]
-Unit = Literal["number", "date"]
 
-_SPELLERS = {unit: Numbers("", (), unit=unit).text for unit in ("number", "date")}
+_SPELLERS = {unit: Numbers("", (), unit=unit).text for unit in ("date", "time")}
 
 
 @dataclass(frozen=True, eq=False)
 class Numeric:
-    """Numbers, or dates as seconds since 1970. NaN is missing."""
+    """Numbers, or dates and times as seconds. NaN is missing."""
 
     values: NDArray[Any]
     unit: Unit = "number"
@@ -37,7 +36,7 @@ class Numeric:
 
     def text(self) -> "Text":
         values, codes = np.unique(self.values, return_inverse=True)
-        spell = _SPELLERS["date"] if self.unit == "date" else category_text
+        spell = _SPELLERS.get(self.unit, category_text)
         labels = [spell(value) for value in values[values == values].tolist()]
         return Text(np.where(codes < len(labels), codes, -1), labels)
 
@@ -45,8 +44,8 @@ class Numeric:
         value = self.values[row].item()
         if value != value:
             return None
-        if self.unit == "date":
-            return _SPELLERS["date"](value)
+        if self.unit != "number":
+            return _SPELLERS[self.unit](value)
         return int(value) if float(value).is_integer() else value
 
 

@@ -23,14 +23,22 @@ ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", 
 
 
 def read_delimited(
-    file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
+    file: Path,
+    expected: Collection[str],
+    spelling: Spelling,
+    encoding: str | None,
+    empty_rows: bool,
 ) -> Table:
-    header, cells, spelling, notices = _scan(file, expected, spelling, encoding)
+    header, cells, spelling, notices = _scan(file, expected, spelling, encoding, empty_rows)
     return tabulate(header, cells, file.name, spelling).noting(*notices)
 
 
 def _scan(
-    file: Path, expected: Collection[str], spelling: Spelling, encoding: str | None
+    file: Path,
+    expected: Collection[str],
+    spelling: Spelling,
+    encoding: str | None,
+    empty_rows: bool,
 ) -> tuple[list[str], pl.LazyFrame, Spelling, list[str]]:
     """A function of its own, so that the file's bytes are freed before the table is built."""
     text = _Text(file, encoding)
@@ -42,7 +50,7 @@ def _scan(
     header = head[top]
     plain = top == 0 and text.is_plain(separator, len(header))
     cells = pl.scan_csv(
-        file if plain else text.rewritten(separator, top),
+        file if plain else text.rewritten(separator, top, empty_rows),
         separator=separator,
         has_header=False,
         skip_lines=1,
@@ -105,26 +113,33 @@ class _Text:
         lines = io.BytesIO(self.data)
         return all(line.count(mark) == width - 1 and line.strip(blank) for line in lines)
 
-    def rewritten(self, separator: str, top: int) -> bytes:
+    def rewritten(self, separator: str, top: int, empty_rows: bool) -> bytes:
         """The rows below the header as regular UTF-8, after one line that is to be skipped."""
         buffer = io.BytesIO()
         out = io.TextIOWrapper(buffer, "utf-8", newline="")
         out.write("\n")
         rows = islice(self.rows(separator, strict=True), top, None)
         width = len(next(rows))
-        csv.writer(out, delimiter=separator).writerows(self._whole(rows, width))
+        csv.writer(out, delimiter=separator).writerows(self._whole(rows, width, empty_rows))
         out.flush()
         return buffer.getvalue()
 
-    def _whole(self, rows: Iterator[list[str]], width: int) -> Iterator[list[str]]:
-        """The rows that aren't empty. In a single column, a quoted "" is a missing value."""
-        gap = 0
+    def _whole(
+        self, rows: Iterator[list[str]], width: int, empty_rows: bool
+    ) -> Iterator[list[str]]:
+        """The rows, of one width. A blank line is one only amid the values of a single column."""
+        gap: list[int] = []
         for row in rows:
-            if not "".join(row).strip() and not (width == 1 and row == [""]):
-                gap = gap or self.line * (len(row) == width)
+            if not "".join(row).strip() and not (empty_rows and len(row) >= width):
+                gap.append(self.line)
                 continue
-            if gap and not self.notices:
-                self.notices.append(f"Skipped empty rows in {self.name}, the first at line {gap}.")
+            if empty_rows and width == 1:
+                yield from [[""]] * len(gap)
+            elif gap and not self.notices:
+                self.notices.append(
+                    f"Skipped empty rows in {self.name}, the first at line {gap[0]}."
+                )
+            gap.clear()
             if len(row) < width or (len(row) > width and filled(row[width:])):
                 raise InputError(
                     f"Line {self.line} of {self.name} is ragged: it has {len(row)} "

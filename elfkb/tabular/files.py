@@ -24,10 +24,12 @@ def read_table(
     sheet: str | None = None,
     spelling: Spelling | None = None,
     encoding: str | None = None,
+    empty_rows: bool = False,
 ) -> Table:
     """A Parquet file, a workbook, or text with separators, whatever its extension.
 
     Names that are `expected` among the columns help to find the header below any titles.
+    Rows with no value at all are skipped, unless `empty_rows`.
     """
     file, spelling = Path(file), spelling or Spelling()
     try:
@@ -39,9 +41,9 @@ def read_table(
             frame = pl.read_parquet(file, glob=False)
             table = replace(as_table(frame), source=file.name, spelling=spelling)
         elif signature in _WORKBOOK_SIGNATURES:
-            table = read_workbook(file, expected, spelling, sheet)
+            table = read_workbook(file, expected, spelling, sheet, empty_rows)
         else:
-            table = read_delimited(file, expected, spelling, encoding)
+            table = read_delimited(file, expected, spelling, encoding, empty_rows)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
     except pl.exceptions.PolarsError as error:
@@ -52,7 +54,14 @@ def read_table(
     return table
 
 
-def read_like(file: Path | str, options: Mapping[str, Any], expected: Collection[str]) -> Table:
-    """Another file, with what a run's task options say of how files are written."""
+def read_like(
+    file: Path | str, options: Mapping[str, Any], expected: Collection[str], empty_rows: bool = True
+) -> Table:
+    """Another file, with what a run's task options say of how files are written.
+
+    Empty rows stay by default, so that predictions line up with the file.
+    """
     spelling, encoding = Spelling.of(options), options.get("encoding")
-    return read_table(file, expected=expected, spelling=spelling, encoding=encoding)
+    return read_table(
+        file, expected=expected, spelling=spelling, encoding=encoding, empty_rows=empty_rows
+    )

@@ -16,9 +16,12 @@ from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
 from .kinds import FEW_VALUES, as_numbers, infer, refuse_infinite, stray_word, usual_spellings
 from .spelling import DateOrder
 from .table import Table
-from .thresholds import bins_per_column, thresholds
+from .thresholds import bins_per_column, halfway, thresholds
 
 MOST_CATEGORIES = MAX_CODES - 2
+MANY_CATEGORIES = 50
+FEWEST_ROWS = 3
+"""Among many categories, rarer ones are pooled: sets of them would only memorise rows."""
 NEARLY_ALL = 0.95
 """The share of distinct values at which a column may be an identifier."""
 
@@ -52,6 +55,7 @@ class _Outcome:
 
 _CONSTANT = _Outcome(notice="Left out as constant or empty")
 _IDENTIFIER = _Outcome(notice="Left out as identifiers, with a value for each row")
+_SCATTERED = _Outcome(notice=f"Left out, as no value has {FEWEST_ROWS} rows to learn from")
 
 
 def fit_vocabulary(
@@ -61,18 +65,20 @@ def fit_vocabulary(
     categorical: Iterable[str] = (),
     numeric: Iterable[str] = (),
     keep: Iterable[str] = (),
+    identifiers: bool = True,
     threads: int = 1,
 ) -> Fitted:
     """A variable for each useful column, with thresholds and categories from `rows` alone.
 
     `categorical` columns are categories whatever they hold, and `numeric` ones numbers.
-    Neither they nor those in `keep` are ever taken for identifiers.
+    Neither they nor those in `keep` are ever taken for identifiers, nor is any column without
+    `identifiers`. Those in `keep` also keep their rare categories.
     """
     names, height = table.names, len(table)
     if len(names) > MAX_VARIABLES:
         raise InputError(f"{len(names):,} columns are over the limit of {MAX_VARIABLES:,}.")
     as_text, as_number, kept = (set(map(table.find, some)) for some in (categorical, numeric, keep))
-    kept |= as_text | as_number
+    named = kept | as_text | as_number
 
     def read(name: str) -> Column:
         if name in as_text:
@@ -85,10 +91,10 @@ def fit_vocabulary(
 
     def fit(index: int) -> _Outcome:
         name, column = names[index], columns[index]
-        if name not in kept and _is_identifier(name, column):
-            return _IDENTIFIER
+        if identifiers and name not in named and _is_identifier(name, column):
+            return _IDENTIFIER if isinstance(column, Numeric) else _explained(_IDENTIFIER, column)
         if isinstance(column, Text):
-            return _fit_categories(table, name, column, rows, codes[index])
+            return _fit_categories(table, name, column, rows, name in kept, codes[index])
         return _fit_numbers(table, name, column, rows, bins, codes[index])
 
     outcomes = each(fit, range(len(names)), threads, height)
@@ -113,9 +119,17 @@ def _fit_numbers(
     if not len(present) or (complete and present[0] == present[-1]):
         return _CONSTANT
     cuts = thresholds(present, bins, column.unit).tolist()
-    variable = Numbers(name, cuts, _median(present) if complete else None, column.unit)
+    pair = _pair(values, present) if len(cuts) == 1 and column.unit == "number" else ()
+    fill = _median(present) if complete else None
+    variable = Numbers(name, [halfway(*pair)] if pair else cuts, fill, column.unit, pair=pair)
     NumberEncoder(variable).write(table, name, values, out)
     return _Outcome(variable)
+
+
+def _pair(values: Floats, ordered: Floats) -> tuple[float, ...]:
+    """The two values, unless any row has a third: `x = 1` must be true of held-out rows too."""
+    low, high = float(ordered[0]), float(ordered[-1])
+    return (low, high) if ((values == low) | (values == high) | np.isnan(values)).all() else ()
 
 
 def _median(ordered: Floats) -> float:
@@ -123,23 +137,37 @@ def _median(ordered: Floats) -> float:
 
 
 def _fit_categories(
-    table: Table, name: str, column: Text, rows: Rows | None, out: Codes
+    table: Table, name: str, column: Text, rows: Rows | None, keep_rare: bool, out: Codes
 ) -> _Outcome:
     seen, missing = column.census(rows)
     values = list(seen) if column.declared else usual_spellings(seen)
     if len(values) + bool(missing) < 2:
         return _CONSTANT
-    notice = example = ""
-    if len(values) > MOST_CATEGORIES:
-        values = sorted(values, key=lambda label: (-seen[label], label))[:MOST_CATEGORIES]
+    notice = ""
+    common = values
+    if len(values) > MANY_CATEGORIES and not keep_rare:
+        common = [label for label in values if seen[label] >= FEWEST_ROWS]
+    if not common and not missing:
+        return _explained(_SCATTERED, column)
+    if len(common) > MOST_CATEGORIES:
+        values = sorted(common, key=lambda label: (-seen[label], label))[:MOST_CATEGORIES]
         notice = f"Only the {MOST_CATEGORIES} commonest values are told apart in"
+    elif len(common) < len(values):
+        values, notice = common, f"Values with under {FEWEST_ROWS} rows are not told apart in"
     elif len(values) < len(seen):
         notice = "Values that differ only in case or spacing were merged in"
-    elif word := stray_word(column):
-        notice, example = "Read as categories, as not all values are numbers", f" (has {word!r})"
     variable = Categories(name, in_order(values), missing=bool(missing), open=True)
     CategoryEncoder(variable).write(table, name, column, out)
-    return _Outcome(variable, notice, example)
+    return _explained(_Outcome(variable, notice), column)
+
+
+def _explained(outcome: _Outcome, column: Text) -> _Outcome:
+    """With the value that kept a column from being numbers, dates or times, if one did."""
+    if not (stray := stray_word(column)):
+        return outcome
+    word, unit = stray
+    notice = outcome.notice or "Read as categories"
+    return replace(outcome, notice=notice, example=f" (has {word!r:.60} among its {unit}s)")
 
 
 def _is_identifier(name: str, column: Column) -> bool:
@@ -148,7 +176,7 @@ def _is_identifier(name: str, column: Column) -> bool:
         distinct = len(column.labels)
         return distinct > FEW_VALUES and distinct >= NEARLY_ALL * (column.codes >= 0).sum()
     values = column.values
-    if column.unit == "date" or len(values) < 3:
+    if column.unit != "number" or len(values) < 3:
         return False
     if _IDENTIFIER_NAME.search(name):
         whole = bool((np.floor(values) == values).all())

@@ -63,10 +63,8 @@ def frame_names(frame: Any) -> list[Any]:
 def _from_frame(frame: Any, position: int, name: str) -> Column:
     if not _is(frame, "pandas", "DataFrame"):
         return from_polars(frame.to_series(position))
-    # The public way builds a Series, which takes longer than encoding 5,000 of its values.
-    if hasattr(frame, "_get_column_array"):
-        return _from_pandas(frame._get_column_array(position), name)
-    return as_column(frame.iloc[:, position], name)
+    labels = frame.columns  # A label finds its column sooner than `iloc` does.
+    return as_column(frame[labels[position]] if labels.is_unique else frame.iloc[:, position], name)
 
 
 def as_column(values: Any, name: str) -> Column:

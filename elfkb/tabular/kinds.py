@@ -1,4 +1,4 @@
-"""Whether a column of text holds numbers, dates or categories."""
+"""Whether a column of text holds numbers, dates, times or categories."""
 
 import math
 import re
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from ..model.errors import InputError
 from ..model.labels import MISSING_MARKS, loose
 from ..model.output import Floats
-from .columns import Column, Numeric, Text, Unit
-from .spelling import UNREADABLE, DateOrder, read_date, read_number
+from ..model.variables import EXAMPLES, Unit, read_time
+from .columns import Column, Numeric, Text
+from .spelling import UNREADABLE, DateOrder, is_number, read_date, read_number
 from .table import Table
 
 MOSTLY = 0.9
@@ -21,14 +22,15 @@ FEW_VALUES = 20
 """Up to this many distinct values serve as well as categories, whatever they are."""
 
 _SAMPLE = 200
+_TRUTHS = {"false": "0", "true": "1"}
 _DIGIT = re.compile(r"\d")
 _LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
 _ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
-_UNITS: tuple[Unit, ...] = ("number", "date")
+_UNITS: tuple[Unit, ...] = ("number", "date", "time")
 
 
 def infer(table: Table, name: str) -> Column:
-    """A column as numbers or dates if that is what it holds, and otherwise as text."""
+    """A column as numbers, dates or times if that is what it holds, and otherwise as text."""
     column = table[name]
     if isinstance(column, Numeric) or column.declared:
         return column
@@ -52,13 +54,18 @@ def infer(table: Table, name: str) -> Column:
     return column
 
 
-def stray_word(column: Text) -> str | None:
-    """A word that keeps a column of mostly numbers from being read as numbers."""
-    if column.declared or not _DIGIT.search("".join(column.labels[:_SAMPLE])):
+def stray_word(column: Text) -> tuple[str, Unit] | None:
+    """A word that keeps a column of mostly one unit from being read so, and that unit."""
+    step = 1 + len(column.labels) // _SAMPLE
+    labels = column.labels[::step]
+    if column.declared or not _DIGIT.search("".join(labels)):
         return None
-    bad = _unreadable(column.labels, _readings(column.labels, "number", worded_units=False))
-    counts = column.counts()[:-1]
-    return column.labels[int(bad.argmax())] if 0 < 2 * counts[bad].sum() < counts.sum() else None
+    counts = column.counts()[:-1:step]
+    for unit in _UNITS:
+        bad = _unreadable(labels, _readings(labels, unit, worded_units=False))
+        if 0 < 2 * counts[bad].sum() < counts.sum():
+            return labels[int(bad.argmax())], unit
+    return None
 
 
 def usual_spellings(counts: Mapping[str, int]) -> list[str]:
@@ -76,16 +83,21 @@ def usual_spellings(counts: Mapping[str, int]) -> list[str]:
 
 
 def as_numbers(table: Table, name: str, unit: Unit = "number") -> Floats:
-    """A column that has to hold numbers, or has to hold dates."""
+    """A column that has to hold values of this unit."""
     column = table[name]
     if isinstance(column, Numeric):
         if column.unit == unit:
             return column.floats()
         column = column.text()
+    if unit == "number":  # A column of 0 and 1 is often boolean elsewhere.
+        column = Text.of(column.codes, [_TRUTHS.get(label, label) for label in column.labels])
     readings = _readings(column.labels, unit, worded_units=True)
     if (bad := _unreadable(column.labels, readings)).any():
-        wanted = "a number" if unit == "number" else "a date like 2024-01-31"
-        raise InputError(f"{_cell(table, name, column, bad)} is not {wanted}. Correct or empty it.")
+        serial = unit != "number" and is_number(column.labels[int(bad.argmax())])
+        remedy = "Correct or empty it"
+        if serial:
+            remedy = f"If it is a spreadsheet's serial number, format the column as {unit}s"
+        raise InputError(f"{_cell(table, name, column, bad)} is not {EXAMPLES[unit]}. {remedy}.")
     return _chosen(table, name, column, readings, unit).floats()
 
 
@@ -99,6 +111,8 @@ def _readings(labels: Sequence[str], unit: Unit, worded_units: bool) -> Floats:
     """Both readings of each label; shape (labels, 2)."""
     if unit == "date":
         return np.array([read_date(label) for label in labels]).reshape(-1, 2)
+    if unit == "time":
+        return np.repeat([read_time(label) for label in labels], 2).reshape(-1, 2)
     amounts = [read_number(label) for label in labels]
     beside = Counter(mark for readings, mark in amounts if readings is not UNREADABLE)
     usual = beside.most_common(1)[0][0] if beside else ""

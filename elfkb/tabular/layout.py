@@ -16,7 +16,7 @@ from ..model.vocabulary import MAX_VARIABLES
 from .columns import Column, Numeric, Text
 from .frames import from_polars
 from .kinds import infer
-from .spelling import Spelling, read_number
+from .spelling import Spelling, is_number, read_number
 from .table import Table, name_key
 
 Cells = Sequence[Sequence[str]]
@@ -58,7 +58,7 @@ def header_row(head: Cells, expected: Collection[str]) -> int:
     wide = [index for index in above_data if 2 * _names_in(head[index]) > width] or above_data
     if len(wide) > 2 and _names_in(head[wide[0]]) < width:
         below = head[wide[1]]  # A row of group names may stand above the columns' own.
-        if filled(below) >= width and not any(map(_is_number, below)):
+        if filled(below) >= width and not any(map(is_number, below)):
             return wide[1]
     return wide[0]
 
@@ -66,10 +66,6 @@ def header_row(head: Cells, expected: Collection[str]) -> int:
 def _names_in(row: Sequence[str]) -> int:
     """The first column needs no name, as it is often an index."""
     return 1 + filled(row[1:])
-
-
-def _is_number(cell: str) -> bool:
-    return not all(map(math.isnan, read_number(cell)[0]))
 
 
 def spelling_of(body: Cells, given: Spelling, doubt_points: bool) -> Spelling:

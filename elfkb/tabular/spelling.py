@@ -70,6 +70,10 @@ def read_number(text: str) -> tuple[Readings, str]:
     return (point, comma), currency.strip() + unit
 
 
+def is_number(text: str) -> bool:
+    return not all(map(math.isnan, read_number(text)[0]))
+
+
 _CLOCK = re.compile(
     r"(?:T|,? +)(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)?$",
     re.IGNORECASE,

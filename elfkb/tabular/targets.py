@@ -27,8 +27,11 @@ def fit_output(table: Table, name: str, kind: Kind | None = None) -> tuple[Outpu
     if isinstance(column, Numeric):
         values = column.floats()
         refuse_infinite(table, name, values)
-        if column.unit == "date" and kind is None:
-            raise InputError(f"The target {name!r} holds dates. Predict a duration instead.")
+        if column.unit != "number" and kind is None:
+            raise InputError(
+                f"The target {name!r} holds {column.unit}s. Predict a number instead, such as "
+                "a duration in minutes, or use --kind classes."
+            )
         if np.isnan(values).all():
             raise InputError(f"The target {name!r} is empty in every row of {table.source}.")
         if kind == "regression" or (kind is None and not _has_two_values(values)):

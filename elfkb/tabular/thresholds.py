@@ -1,10 +1,9 @@
-"""Where to cut a column of numbers or dates."""
+"""Where to cut a column of numbers, dates or times."""
 
 import numpy as np
 
 from ..model.output import Floats
-from ..model.variables import MAX_CODES
-from .columns import Unit
+from ..model.variables import MAX_CODES, Unit
 from .kernels import find_windows, shorten
 
 BIN_BUDGET = 4096
@@ -26,10 +25,16 @@ def thresholds(ordered: Floats, bins: int, unit: Unit) -> Floats:
     lows, highs = np.empty((2, bins - 1))
     found = find_windows(ordered, last_of_run.nonzero()[0], lows, highs)
     lows, highs = lows[:found], highs[:found]
-    if unit == "date":
+    if unit != "number":
         return _round_dates(lows, highs)
     shorten(lows, highs, _POWERS_OF_TEN)
     return lows
+
+
+def halfway(low: float, high: float) -> float:
+    """The threshold that reads any number as the nearer of two."""
+    middle = float(f"{low / 2 + high / 2:.15g}")
+    return middle if low <= middle < high else low
 
 
 def _round_dates(lows: Floats, highs: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +17,11 @@ from .table import Table
 # Otherwise every empty column is reported on standard error.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
+_DAY_OF_TIMES = date(1899, 12, 31)
+
 
 def read_workbook(
-    file: Path, expected: Collection[str], spelling: Spelling, sheet: str | None
+    file: Path, expected: Collection[str], spelling: Spelling, sheet: str | None, empty_rows: bool
 ) -> Table:
     """The named sheet, or else the first with the most expected columns."""
     try:
@@ -36,7 +39,8 @@ def read_workbook(
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {file.name} as a workbook: {cause}.") from None
-    cells = frame.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))
+    has_value = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != "")
+    cells = frame if empty_rows else frame.filter(has_value)
     written = cells.select(pl.col(pl.String)).head(HEAD).fill_null("").rows()
     spelling = spelling_of(written, spelling, doubt_points=False)
     table = tabulate(heads[sheet][top], cells.lazy(), file.name, spelling)
@@ -50,7 +54,7 @@ def _head(book: fastexcel.ExcelReader, name: str) -> Cells:
 
 def _body(book: fastexcel.ExcelReader, name: str, first: int) -> pl.DataFrame:
     load = partial(book.load_sheet, name, header_row=None, skip_rows=first, schema_sample_rows=None)
-    frame = load().to_polars()
+    frame = pl.DataFrame([_untimed(column) for column in load().to_polars()])
     as_numbers = frame.select(pl.col(pl.String).cast(pl.Float64, strict=False))
     if not (mixed := [column for column in as_numbers if column.is_not_null().any()]):
         return frame
@@ -62,6 +66,17 @@ def _body(book: fastexcel.ExcelReader, name: str, first: int) -> pl.DataFrame:
         .otherwise(frame[rounded.name])
         for rounded in mixed
     )
+
+
+def _untimed(column: pl.Series) -> pl.Series:
+    """Durations as seconds, and times of day without the day that spreadsheets give them."""
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True)
+    if column.dtype == pl.Datetime and (column.dt.date() == _DAY_OF_TIMES).all():
+        return column.dt.to_string("%T%.f")
+    if column.dtype == pl.String:
+        return column.str.replace(rf"^{_DAY_OF_TIMES} (\d\d:)", "$1")
+    return column
 
 
 def _promise(head: Cells, expected: Collection[str]) -> tuple[int, bool]:

@@ -5,6 +5,7 @@ import csv
 import shutil
 import sqlite3
 import sys
+from contextlib import suppress
 from datetime import UTC, date, datetime
 
 import duckdb
@@ -211,3 +212,27 @@ def test_what_sql_cannot_say_is_refused():
         to_sql(random_program(Vocabulary([Categories("a", ["x\0y", "z"])])))
     with pytest.raises(InputError, match="Did you mean 'yes'"):
         to_sql(random_program(WEATHER, OUTPUTS[2]), "yse")
+
+
+def test_times_and_pairs(on_text):
+    start = Numbers("start", [30_600, 61_205.5, 108_000], fill=40_000, unit="time")
+    noted = Categories("note", [], missing=True, open=True)
+    vocabulary = Vocabulary([start, Numbers("vip", [0.5], pair=(0, 1)), noted])
+    cells = {
+        "start": ["0:00", "8:30", "08:30:01", "17:00:05.5", "17:00:05.6", "30:00:01", "", "NA"],
+        "vip": ["0", "1", "0.4", "7", "true", "false", ""],
+        "note": ["", "late"],
+    }
+    program, rows = random_program(vocabulary, extra=5), random_rows(cells, 60)
+    states = encode(as_table({name: [row[name] for row in rows] for name in cells}), vocabulary)
+    wanted = product_outcomes(OUTPUTS[0], program.model.score(states))
+    bad = [rows[0] | {"start": value} for value in ("0.35", "5:00 PM", "true")]
+    assert largest_gap(on_text(program, rows + bad), [*wanted, None, None, None]) < 1e-12
+
+
+@pytest.mark.parametrize("absent", CELLS)
+def test_sqlite_gives_no_prediction_without_a_column(absent):
+    row = {name: values[0] for name, values in CELLS.items() if name != absent}
+    database = load_sqlite(sqlite3.connect(":memory:"), [row])
+    with suppress(sqlite3.OperationalError):  # From builds that never take a name for text.
+        assert in_sql(database, random_program(WEATHER, extra=0)) == [None]

@@ -14,9 +14,12 @@ texts = st.text(min_size=1, max_size=6) | st.sampled_from(["and", "missing", "a 
 def vocabularies(draw):
     variables = []
     for name in draw(st.lists(texts, min_size=1, max_size=4, unique=True)):
-        kind = draw(st.sampled_from(["flag", "categories", "numbers"]))
+        kind = draw(st.sampled_from(["flag", "categories", "numbers", "pair"]))
         if kind == "flag":
             variables.append(flag(name))
+        elif kind == "pair":
+            fill = draw(st.sampled_from([None, 0.0]))
+            variables.append(Numbers(name, [0.5], fill, pair=(-1, 2)))
         elif kind == "categories":
             values = draw(st.lists(texts, min_size=2, max_size=5, unique=True))
             variables.append(Categories(name, values, draw(st.booleans()), draw(st.booleans())))
@@ -88,14 +91,25 @@ def test_rules_read_as_words():
     weather = Categories("weather", ["sun", "rain", "heavy snow"], open=True)
     day = Numbers("day", [86_400], unit="date")
     tile = Categories("p9", "12b", atoms=["at(1,9)", "at(2,9)", "at(b,9)"])
-    vocabulary = Vocabulary([hour, weather, day, tile], complements=True)
+    start = Numbers("start", [30_600, 61_205.5, 108_000], unit="time")
+    term = Numbers("term", [48], pair=(36, 60))
+    vocabulary = Vocabulary([hour, weather, day, tile, start, term], complements=True)
     for rule in [
         "always",
         "hour > 16 and weather != rain",
         '6 < hour <= 19.5 and weather in {rain, "heavy snow"}',
         "hour is missing and day <= 1970-01-02",
         "~at(b,9)",
+        "08:30 < start <= 17:00:05.500000 and term = 60",
+        "start > 30:00:00 and term = 36",
     ]:
+        assert format_rule(vocabulary, parse_rule(vocabulary, rule)) == rule
+
+
+def test_predicates_are_used_where_they_are_brief():
+    tile = Categories("p", "12345", atoms=[f"at({value})" for value in "12345"])
+    vocabulary = Vocabulary([tile], complements=True)
+    for rule in "at(1)", "~at(1), ~at(2)", "p in {1, 2}":
         assert format_rule(vocabulary, parse_rule(vocabulary, rule)) == rule
 
 

@@ -1,5 +1,5 @@
 import math
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -26,11 +26,11 @@ def variable_of(values, name="a", **options):
     ("values", "expected"),
     [
         ([15, 16, 17], (15, 16)),
-        ([-3.5, 4.2], (0,)),
+        ([-3.5, 4.2, 6], (0, 5)),
         ([28, 56, 365], (40, 200)),
         ([0.123, 0.127, 0.31], (0.125, 0.2)),
         ([1.5e-9, 2.5e-9], (2e-9,)),
-        (np.array([0.1, 0.2], np.float32), (0.15,)),
+        (np.array([0.1, 0.2, 2], np.float32), (0.15, 1)),
         ([1.0, math.nextafter(1, 2)], (1,)),
     ],
 )
@@ -94,7 +94,7 @@ def test_the_vocabulary_comes_from_the_given_rows_alone():
 
 
 def test_only_the_commonest_of_very_many_categories_are_kept():
-    values = [f"c{number}" for number in range(10_000)] * 2 + ["c9999"] * 5
+    values = [f"c{number}" for number in range(10_000)] * 3 + ["c9999"] * 5
     fitted = fit_vocabulary(as_table({"a": values}))
     vocabulary, states, notices = fitted.vocabulary, fitted.states, fitted.notices
     (variable,) = vocabulary.variables
@@ -135,7 +135,7 @@ def test_identifiers_and_constants_are_left_out_but_measurements_stay(name, valu
 
 def test_guesses_can_be_overruled():
     assert variable_of(SHUFFLED, "id", keep=["id"]).size == 50
-    assert variable_of(["0830", "1415"], numeric=["a"]).thresholds == (1000,)
+    assert variable_of(["0830", "1415"], numeric=["a"]).pair == (830, 1415)
     assert variable_of([10.0, 2.0, None], categorical=["A"]).values == ("2", "10")
 
 
@@ -149,7 +149,34 @@ def test_case_is_merged_in_words_but_not_in_short_codes():
 def test_a_word_among_few_numbers_makes_categories_and_a_notice():
     fitted = fit_vocabulary(as_table({"doors": ["2", "3", "4", "5more"]}))
     assert fitted.vocabulary.variables[0].values == ("2", "3", "4", "5more")
-    assert "'doors' (has '5more')" in fitted.notices[0]
+    assert "'doors' (has '5more' among its numbers)" in fitted.notices[0]
+
+
+def test_a_column_of_dates_that_is_left_out_is_told_why():
+    days = [str(date(2024, 1, 1) + timedelta(day)) for day in range(30)]
+    (notice,) = fit_vocabulary(as_table({"day": [*days, *map(str, range(45300, 45310))]})).notices
+    assert "'day' (has '45300' among its dates)" in notice
+
+
+def test_among_many_categories_the_rare_ones_are_pooled():
+    rare = [f"c{number}" for number in range(60)] * 2
+    assert variable_of([*rare, "c7"]).values == ("c7",)
+    assert variable_of([*rare, None]).missing
+    assert variable_of(rare) is None
+    assert len(variable_of(rare, keep=["a"]).values) == 60
+    assert len(variable_of(rare[:50] * 2).values) == 50
+
+
+def test_two_numbers_are_named_and_any_other_is_read_as_the_nearer():
+    vocabulary = Vocabulary([variable_of([0, 1, 1, None])])
+    model = Model.from_rules(vocabulary, {"a > 0": 1.0, "a = 0": 2.0})
+    assert list(model.rules[1:]) == ["a = 1", "a = 0"]
+    for values in [0, 1, 0.2, 7, None], ["false", "true", "0", "1", ""]:
+        assert Predictor(model).score(as_table({"a": values})).tolist() == [2, 1, 2, 1, 0]
+
+
+def test_a_third_number_in_a_held_out_row_keeps_the_comparison():
+    assert variable_of([0, 1, 2], rows=np.arange(2)).pair == ()
 
 
 def frames():
@@ -181,6 +208,7 @@ def test_every_kind_of_frame_is_understood_alike(frame):
 
 def test_rarer_types_are_numbers_or_dates():
     assert variable_of([Decimal("1.5"), Decimal("2.5")]).thresholds == (2,)
+    assert variable_of(pl.Series([time(8), time(17, 30)])).thresholds == (8 * 3600,)
     assert variable_of(pl.Series([timedelta(seconds=1), timedelta(seconds=3)])).thresholds == (2,)
     assert variable_of(
         pd.Series([datetime(2023, 5, 1, tzinfo=UTC), None, datetime(2024, 5, 1, tzinfo=UTC)])

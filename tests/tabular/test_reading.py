@@ -1,6 +1,6 @@
 import csv
 import unicodedata
-from datetime import date
+from datetime import date, time, timedelta
 
 import polars as pl
 import pytest
@@ -11,6 +11,7 @@ from table_samples import HEADER, as_text, sales, saved, understood
 
 from elfkb import InputError
 from elfkb.tabular import Spelling, encode, fit_vocabulary, read_like, read_table
+from elfkb.tabular.kinds import as_numbers
 
 ROWS = sales()
 CLEAN = as_text(ROWS)
@@ -192,13 +193,32 @@ def test_a_later_file_is_read_by_the_stored_kinds(tmp_path):
     assert encoded.tolist() == [[*states[1][:3], states[0][3]]]
 
 
-def test_empty_rows_are_reported_but_a_lone_missing_value_is_kept(tmp_path):
-    table = read_table(saved(tmp_path, "a,b\n1,2\n,\n3,4\n"))
+@pytest.mark.parametrize("gap", [",", ""])
+def test_training_skips_empty_rows_and_says_so(gap, tmp_path):
+    table = read_table(saved(tmp_path, f"a,b\n1,2\n{gap}\n3,4\n"))
     assert (len(table), table.notices) == (
         2,
         ["Skipped empty rows in table.csv, the first at line 3."],
     )
-    assert read_table(saved(tmp_path, 'a\nx\n""\n\ny\n')).texts("a") == ["x", None, "y"]
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("a,b\n,\n1,2\n,\n3,4\n,\n\n", [None, 1, None, 3, None]),
+        ("a;b\r\n1;2\r\n ; \r\n3;4", [1, None, 3]),
+        ("a,b\n,\n", [None]),
+        ('a\n\n1\n""\n\n \n3\n\n', [None, 1, None, None, None, 3]),
+    ],
+)
+def test_a_file_to_predict_keeps_its_empty_rows(content, values, tmp_path):
+    table = read_like(saved(tmp_path, content), {}, ["a"])
+    assert table.texts("a") == [value and str(value) for value in values]
+
+
+def test_a_workbook_to_predict_keeps_its_empty_rows(tmp_path):
+    file = write_workbook(tmp_path / "a.xlsx", [[row, 1] for row in range(7)], "ab")
+    assert read_like(file, {}, ["a"]).texts("a") == [*"01234", None, *"56"]
 
 
 def test_a_last_row_named_total_stays_unless_it_is_one(tmp_path):
@@ -224,3 +244,46 @@ def test_any_text_survives(tmp_path_factory, rows, separator):
 def test_a_runs_decimal_mark_yields_to_a_later_files_own(tmp_path):
     file = saved(tmp_path, "a,b\n1.234,2.5\n")
     assert read_like(file, {"decimal": "comma"}, ["a"]).record(0) == {"a": 1.234, "b": 2.5}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["00:05", "8:30", "NA", "17:00:00", "23:59:01"],
+        ["12:05 AM", "8:30 am", "", "5:00 PM", "11:59:01PM"],
+    ],
+)
+def test_times_of_day_have_an_order(cells, tmp_path):
+    vocabulary, states = understood(saved(tmp_path, as_text([[c, 1] for c in cells], "ab")))
+    (variable,) = vocabulary.variables
+    assert list(map(variable.text, variable.thresholds)) == ["01:00", "09:00", "17:00"]
+    assert states == [[0], [1], [4], [2], [3]]
+
+
+def test_minutes_and_seconds_beside_hours_are_not_taken_for_hours(tmp_path):
+    vocabulary, _ = understood(saved(tmp_path, "lap\n45:30\n59:10\n1:02:03\n"))
+    assert vocabulary.variables[0].values == ("1:02:03", "45:30", "59:10")
+
+
+def test_a_workbooks_times_and_durations(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        clock, span = (book.add_format({"num_format": form}) for form in ("hh:mm", "[h]:mm:ss"))
+        sheet.write_column(0, 0, ["start", time(8, 30), time(17), time(0)], clock)
+        sheet.write_column(0, 1, ["end", time(9), "?", time(18)], clock)
+        sheet.write_column(0, 2, ["took", *(timedelta(hours=h) for h in (1, 2.5, 30))], span)
+    table = read_table(tmp_path / "a.xlsx")
+    assert as_numbers(table, "start", "time").tolist() == [30_600, 61_200, 0]
+    assert as_numbers(table, "end", "time")[::2].tolist() == [32_400, 64_800]
+    assert as_numbers(table, "took").tolist() == [3600, 9000, 108_000]
+
+
+@pytest.mark.parametrize("cells", [[45_323, 45_324], [date(2024, 1, 9), 45_323.5]])
+def test_spreadsheet_serials_are_never_read_as_dates(cells, tmp_path):
+    vocabulary, _ = understood(saved(tmp_path, "a\n2024-01-01\n2024-03-01\n"))
+    rows = [[cell, 1] for cell in cells]
+    for file in saved(tmp_path, as_text(rows, "ab")), write_workbook(tmp_path / "x", rows, "ab"):
+        with pytest.raises(InputError, match=r"'45323.* serial number"):
+            encode(read_like(file, {}, ["a"]), vocabulary)
+    with pytest.raises(InputError, match="a takes a date"):
+        vocabulary.encode([{"a": cells[1]}])
