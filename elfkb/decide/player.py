@@ -11,7 +11,7 @@ from ..model.output import Floats
 from .choice import choose
 from .episodes import Episodes
 from .learning import Backup
-from .preferences import Relative, best_of, preference_lessons, thinned, valued_preferences
+from .preferences import Relative, backed_up, preference_lessons, thinned, valued_preferences
 from .values import Ply, horizon, value_lessons
 from .world import Mask, Moves, Positions, World
 
@@ -77,8 +77,10 @@ class Player:
             ranks = self.relative.ranks(model, positions, moves, settings.depth + 1)
         else:
             ranks = advised.astype(np.float64)
-        self.episodes.advance(moves.positions[self._choose(ranks, advised, moves, rng)[1]], rng)
-        return _Siblings(positions, moves.positions, np.diff(moves.starts), best_of(moves, ranks))
+        best, chosen, _ = self._choose(ranks, advised, moves, rng)
+        self.episodes.advance(moves.positions[chosen], rng)
+        preferred = backed_up(moves, ranks, best) if advised is None else advised
+        return _Siblings(positions, moves.positions, np.diff(moves.starts), preferred)
 
     def _choose(
         self, values: Floats, advised: Mask | None, moves: Moves, rng: np.random.Generator

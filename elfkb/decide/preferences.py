@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..learn.lessons import Preferences
+from ..learn.lessons import Indexes, Preferences
 from ..model.errors import InputError
 from ..model.model import Model
 from ..model.output import Floats
@@ -105,6 +105,17 @@ def thinned(
 
 def best_of(moves: Moves, values: Floats) -> Mask:
     return values == moves.spread(moves.highest(values))
+
+
+def backed_up(moves: Moves, ranks: Floats, best: Indexes) -> Mask:
+    """The children to prefer: the one in `best`, and any that are sure of as good an ending.
+
+    Children that tie on estimates often share their best grandchild, which may be the parent
+    itself. Preferring them all would never correct such a peak, and the policy would keep it.
+    """
+    preferred = best_of(moves, ranks) & (np.abs(ranks) > DECISIVE**0.25)
+    preferred[best] = True
+    return preferred
 
 
 def valued_preferences(

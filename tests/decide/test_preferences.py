@@ -17,7 +17,17 @@ def preferred(edges, endings, values, cost=0.0, **options):
 def test_the_child_with_the_best_grandchild_is_preferred():
     assert preferred(FORK, {6: 1}, {1: -9, 2: 9, 3: 0, 4: 2, 5: 1}) == [1]
     assert preferred(FORK, {6: 1}, {1: 9, 2: -9, 3: 0, 4: 2, 5: 3}) == [2]
-    assert preferred(FORK, {6: 1}, {4: 2, 5: 2}) == [1, 2]
+
+
+def test_one_of_the_children_that_tie_on_estimates_is_preferred():
+    domain = graph(FORK, {6: 1}, backup="preference", episodes=100)
+    (batch,) = lessons(domain, {4: 2, 5: 2}, 100)
+    marks = batch.preferred.reshape(100, 2)
+    assert (marks.sum(axis=1) == 1).all() and marks.mean(axis=0) == pytest.approx(0.5, abs=0.15)
+
+
+def test_all_the_children_that_are_sure_of_a_goal_are_preferred():
+    assert preferred(FORK, {4: 1, 5: 1, 6: 1}, {}) == [1, 2]
 
 
 def test_a_goal_child_needs_no_look_ahead():
