@@ -24,6 +24,7 @@ from elfkb import (
 )
 
 from .routes import Routes
+from .text_files import read_text
 
 EMPTY, OBSTACLE, GOAL = ".", "#", "G"
 DEFAULT_MAP = """\
@@ -134,7 +135,7 @@ class GridWorld(Domain):
         self._checked_at, self._optimal_after = snapshot["checked"], snapshot["optimal"]
 
     def parse_position(self, text: str) -> Positions:
-        return self.decode(self.vocabulary().checked(super().parse_position(text)))
+        return self.decode(super().parse_position(text))
 
     def decode(self, states: States) -> Positions:
         for row, column in states.tolist():
@@ -152,7 +153,7 @@ class GridWorld(Domain):
 
     @cached_property
     def _grid(self) -> NDArray[np.str_]:
-        return parse_map(read_map(self.map) if self.map else DEFAULT_MAP)
+        return parse_map(read_text(self.map, MAX_FILE_BYTES) if self.map else DEFAULT_MAP)
 
     @cached_property
     def _cells(self) -> States:
@@ -188,17 +189,6 @@ class GridWorld(Domain):
         parents = np.flatnonzero(distances)
         moves = self.successors(self._cells[parents])
         return Routes(distances, parents, numbers[tuple(moves.positions.T)], moves.starts)
-
-
-def read_map(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is too large for a map of {MAX_SIDE} by {MAX_SIDE} cells.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read the map {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"The map {path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def parse_map(text: str) -> NDArray[np.str_]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from elfkb import InputError
+from ..text_files import read_text
 
 MAX_BYTES = 200_000_000
 
 _TOKEN = re.compile(
     r"""
       \[\s*(?P<tag>\w+)\s*"(?P<value>[^\n]*?)"\s*\]
-    | \{[^{}]*\} | [%;][^\n]* | \$\d+ | \d+\s*\.+
+    | \{[^{}]*\} | [%;][^\n]* | \$\d+ | (?P<first>1\s*\.+) | \d+\s*\.+
     | (?P<result>(?:1/2\s*-\s*1/2|½-½|[012]-[012])(?![-x:\d]) | (?<!\S)\*)
     | (?P<move>\d\d?(?:[ \t]*[-x:–×]\s*\d\d?)+)(?!\d)
     | (?P<open>\() | (?P<close>\))
@@ -35,16 +35,7 @@ class Record:
 
 def read_records(file: Path) -> list[Record]:
     """The games of a file, without their comments and variations."""
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise InputError(f"{file} is over the limit of {MAX_BYTES:,} bytes. Split it.")
-        # Only names and comments can be other than ASCII, and neither is used.
-        text = file.read_text("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    if "\0" in text:
-        raise InputError(f"{file} is not plain text. Unpack it, or save it as UTF-8.")
-    return list(_records(text))
+    return list(_records(read_text(file, MAX_BYTES)))
 
 
 def _records(text: str) -> Iterator[Record]:
@@ -57,6 +48,7 @@ def _records(text: str) -> Iterator[Record]:
             nesting += 1 if kind == "open" else -1
         elif kind and not nesting:
             ended = kind == "result" and bool(record.moves or record.tags)
+            ended |= kind == "first" and len(record.moves) > 1
             if kind == "move":
                 record.moves.append(token[0])
             elif kind == "stray" and (record.moves or record.tags) and not record.fault:

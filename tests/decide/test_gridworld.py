@@ -47,8 +47,10 @@ def test_distances_match_networkx(tmp_path_factory, rows):
     "text",
     ["\ufeff..#G\r\n....\r\n", "\n. . # g\n\n. . . .  \n\n", ".,.,#,G\n.;.;.;.", "..#G\r...."],
 )
-def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text):
-    assert world(tmp_path, text.encode()).picture(np.array([1, 0])) == ". . # G\n@ . . ."
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
+    saved = text.removeprefix("\ufeff" * (encoding == "utf-16")).encode(encoding)
+    assert world(tmp_path, saved).picture(np.array([1, 0])) == ". . # G\n@ . . ."
 
 
 @pytest.mark.parametrize(
@@ -61,9 +63,8 @@ def test_a_map_reads_the_same_however_it_was_saved(tmp_path, text):
         (b"..G\n.x.", "Line 2 of the map holds 'X'"),
         (b"G" + b"." * 256, "at most 256"),
         (b"." * 2_000_000, "too large"),
-        ("..G".encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_bad_map_gets_a_message(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
@@ -98,6 +99,12 @@ def test_trials_to_optimal_is_the_first_trial_after_which_the_policy_is_optimal(
     assert (scores(needed)["policy_error"], scores(needed)["trials_to_optimal"]) == (0, needed)
     assert scores(needed - 1)["policy_error"] > 0
     assert "trials_to_optimal" not in scores(needed - 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_preferences_alone_make_the_lookup_table_optimal(seed):
+    task = GridWorld(lookup=True, backup="preference", until_optimal=True)
+    assert elfkb.fit(task, method="paper", seed=seed).metrics["policy_error"] == 0
 
 
 @pytest.mark.parametrize("backup", ["value", "preference", "both"])

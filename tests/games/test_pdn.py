@@ -59,13 +59,15 @@ def test_ways_of_writing_one_game(read, text):
     assert (played(archive), archive.replayed, archive.skipped) == (CHOICES, 1, {})
 
 
-def test_games_part_at_a_result_or_at_the_next_tags(read):
-    archive = read(f"{MOVES} 0-1 {MOVES}\n{GAME}{GAME}")
-    assert (archive.replayed, played(archive), len(set(archive.games))) == (4, CHOICES * 4, 1)
+def test_games_part_at_a_result_a_first_move_or_the_next_tags(read):
+    archive = read(f"{MOVES} 0-1 {MOVES}\n\n{MOVES}\n{GAME}{GAME}")
+    assert (archive.replayed, played(archive), len(set(archive.games))) == (5, CHOICES * 5, 1)
 
 
-def test_windows_names_do_no_harm(read):
-    assert played(read(GAME.replace("A", "Zoë"), "cp1252")) == CHOICES
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_files_saved_on_windows_read_the_same(read, encoding):
+    archive = read(GAME.replace("A", "Zoë").replace(" 1-0", " ½-½"), encoding)
+    assert (played(archive), archive.skipped) == (CHOICES, {})
 
 
 def test_set_up_positions_and_shortened_jumps(read):
@@ -100,7 +102,11 @@ def test_a_bad_game_is_skipped_whole_with_its_number(read, game, reason):
 
 @pytest.mark.parametrize(
     ("text", "encoding", "cause"),
-    [("", "utf-8", "no moves"), ("1. 9-18", "utf-8", "Game 1: move 1"), (GAME, "utf-16", "UTF-8")],
+    [
+        ("", "utf-8", "no moves"),
+        ("1. 9-18", "utf-8", "Game 1: move 1"),
+        ("PK\3\4\0\0\0\0", "utf-8", "not plain text"),
+    ],
 )
 def test_unusable_files_are_refused(read, text, encoding, cause):
     with pytest.raises(InputError, match=cause):
