@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from .decide.decision import Decision, decision
 from .decide.learning import Backup, Learning
 from .decide.match.playable import Playable
 from .decide.player import Player
+from .decide.scores import policy_scores
 from .decide.world import Mask, Moves, Positions
 from .learn.lessons import Lessons
 from .learn.options import option
@@ -20,6 +21,7 @@ from .model.events import Snapshot
 from .model.model import Model
 from .model.output import Floats
 from .model.variables import States
+from .model.vocabulary import Vocabulary
 from .train.task import Task
 
 Position = tuple[int, ...]
@@ -51,6 +53,8 @@ class Domain(Playable, Task):
     trials: int | None = option(None, help="Stop after this many episodes.", low=1)
 
     method = "refit"
+    scored_episodes = 100
+    """How many episodes `evaluate` plays."""
 
     def prepare(self, method: str, seed: int) -> None:
         self.method = method
@@ -63,6 +67,14 @@ class Domain(Playable, Task):
     @cached_property
     def _player(self) -> Player:
         return Player(self, self.backup)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return self.vocabulary()
+
+    def _shows_positions(self) -> bool:
+        """Whether positions are their own codes."""
+        return type(self).encode is Domain.encode
 
     @property
     def played(self) -> int:
@@ -89,6 +101,32 @@ class Domain(Playable, Task):
 
     def curves(self, model: Model) -> dict[str, float]:
         return {"trials": self.played}
+
+    def evaluate(self, model: Model) -> dict[str, float]:
+        ranks = self._player.relative.ranks if self.backup == "preference" else self.move_values
+        return policy_scores(self, partial(ranks, model, depth=1), self.scored_episodes)
+
+    def move_name(self, position: Positions, successor: Positions) -> str:
+        """What the move changes, if the model sees all of it and that is the shorter to say."""
+        whole = self.notation(successor)
+        if not self._shows_positions():
+            return whole
+        codes = zip(self._vocabulary.variables, position, successor, strict=True)
+        changes = [f"{each.name}={each.label(new)}" for each, old, new in codes if old != new]
+        return min(whole, " ".join(changes) or whole, key=len)
+
+    def parse_position(self, text: str) -> Positions:
+        position = super().parse_position(text)
+        self._vocabulary.checked(self.encode(position))
+        if not np.isin(self.signs(position), (1, -1)).all():
+            raise InputError(f"In {text!r}, the player to move must be 0 or 1.")
+        return position
+
+    def decode(self, states: States) -> Positions:
+        """The positions that these states show."""
+        if not self._shows_positions():
+            raise InputError("Variables alone don't fix a position here. Use the task's notation.")
+        return states.astype(self.start(np.random.default_rng(0), 1).dtype)
 
     def parse_state(self, text: str) -> States:
         return self.encode(self.parse_position(text))
@@ -172,8 +210,8 @@ class PlainDomain(Domain):
         codes = [self.codes(position) for position in _tuples(positions)]
         return self._array(codes) if codes else np.empty((0, len(self.vocabulary().names)), int)
 
-    def decode(self, states: States) -> Positions:
-        return super().decode(states) if self._defines("codes") else states.astype(np.int64)
+    def _shows_positions(self) -> bool:
+        return not self._defines("codes")
 
     def advise(self, positions: Positions, moves: Moves) -> Mask | None:
         if not self._defines("advice"):

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from elfkb import Categories, Learning, Model, PlainDomain, Vocabulary
+from elfkb import Board, Categories, Learning, Model, PlainDomain, Vocabulary
 
 
 class Graph(PlainDomain):
@@ -78,6 +78,30 @@ class Nim(PlainDomain):
 
 class FirstPlayersNim(Nim):
     perspective = "first"
+
+
+class Lamps(PlainDomain):
+    """Players light a lamp in turn, and whoever lights the first of them wins."""
+
+    players = 2
+
+    def vocabulary(self):
+        lamps = [Categories(name, ("off", "on")) for name in "abcdef"]
+        board = Board(["abc", "def"], glyphs={"off": "-", "on": "*"})
+        return Vocabulary([*lamps, Categories("turn", range(2))], board)
+
+    def begin(self, rng):
+        return (0,) * 7
+
+    def moves(self, position):
+        dark = [lamp for lamp in range(6) if not position[lamp]]
+        return [(*position[:n], 1, *position[n + 1 : 6], 1 - position[6]) for n in dark]
+
+    def result(self, position):
+        return (1.0 if position[6] else -1.0) if position[0] else None
+
+    def turn(self, position):
+        return position[6]
 
 
 @cache

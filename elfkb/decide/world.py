@@ -74,12 +74,6 @@ class World:
         """What the model sees. By default, positions are their own codes."""
         return positions
 
-    def decode(self, states: States) -> Positions:
-        """The positions that these states show."""
-        if type(self).encode is not World.encode:
-            raise InputError("Variables alone don't fix a position here. Use the task's notation.")
-        return states
-
     def quiet(self, positions: Positions) -> Mask | None:
         """Which positions, ended ones included, are worth learning a value for. None is all."""
         return None

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..decide.match.contestants import Limit, Line, Turn
-from ..decide.match.playable import Playable
 from ..decide.match.reasons import Reasons, reasons
+from ..domain import Domain
+from ..history.boards import state_grid
 from ..model.errors import InputError
 from ..model.model import Model
-from . import render
+from . import boards, render
 from .session import Session
 
 SHOWN_FEATURES = 8
@@ -22,7 +23,7 @@ class Sitting:
     def __init__(
         self,
         session: Session,
-        game: Playable,
+        game: Domain,
         model: Model,
         limit: Limit,
         side: int,
@@ -113,7 +114,7 @@ class Sitting:
         self._show(_explanation(self._think()[1]()))
 
     def _moves(self) -> None:
-        self._show(render.text("  ".join(self._names())))
+        self._show(render.text(" | ".join(self._names())))
 
     def _undo(self) -> None:
         yours = [number for number, past in enumerate(self.line[:-1]) if self._is_yours(past)]
@@ -124,7 +125,15 @@ class Sitting:
         self._show_board()
 
     def _show_board(self) -> None:
-        self._show(render.lines(f"\n{self.game.diagram(self.line[-1][0])}\n"))
+        position = self.line[-1]
+        if diagram := self.game.diagram(position[0]):
+            self._show(["", render.lines(diagram), ""])
+            return
+        state = self.game.encode(position)[0]
+        drawn = boards.board(state_grid(self.model.vocabulary, state))
+        if not drawn and (picture := self.game.picture(state)):
+            drawn = render.lines(picture)
+        self._show(["", *filter(None, [drawn]), render.text(self.game.notation(position[0])), ""])
 
     def _show(self, view: Any) -> None:
         if self.session.format == "view":
@@ -139,7 +148,7 @@ def _explanation(why: Reasons) -> list[Any]:
         {
             "move": line.moves[0],
             "value": line.value,
-            "expected to follow": " ".join(line.moves[1:] + ("(the end)",) * line.ended),
+            "expected to follow": ", ".join(line.moves[1:] + ("(the end)",) * line.ended),
         }
         for line in why.variations
     ]

@@ -23,7 +23,6 @@ from elfkb import (
     Tree,
     Vocabulary,
     option,
-    play_match,
 )
 
 from . import search
@@ -68,6 +67,10 @@ class OpenSpiel(Domain):
     @property
     def players(self) -> int:  # type: ignore[override]
         return self._game.num_players()
+
+    @property
+    def scored_episodes(self) -> int:  # type: ignore[override]
+        return 2 * min(max(SCORED_MOVES // (self._breadth * self._length), 1), 50)
 
     @cached_property
     def _pays_on_the_way(self) -> bool:
@@ -225,21 +228,6 @@ class OpenSpiel(Domain):
 
     def diagram(self, position: Any) -> str:
         return str(position).rstrip()
-
-    def evaluate(self, model: Model) -> dict[str, float]:
-        if self.players == 1:
-            return {"return": self._greedy_return(model)}
-        limit = Limit(depth=1)
-        games = 2 * min(max(SCORED_MOVES // (self._breadth * self._length), 1), 50)
-        result = play_match(self.contestant(model, limit), self.opponent("random", limit), games)
-        return {"score_against_random": result.score}
-
-    def _greedy_return(self, model: Model) -> float:
-        position = _positions([self._game.new_initial_state()])
-        while not position[0].is_terminal():
-            moves = self.expand(position)
-            position = moves.positions[[self.move_values(model, position, moves, 1).argmax()]]
-        return position[0].player_return(0)
 
 
 def _positions(states: Sequence[Any]) -> Positions:

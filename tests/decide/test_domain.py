@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from small_domains import NIM_POSITIONS, Nim, graph, lessons, nim_value, table
+from small_domains import NIM_POSITIONS, Lamps, Nim, graph, lessons, nim_value, table
 
 import elfkb
 from elfkb import InputError, Moves
@@ -61,6 +61,49 @@ def test_under_preferences_a_goal_comes_first_whatever_its_relative_value():
     domain = graph({0: [1, 2], 1: [2]}, {2: 1.0}, backup="preference")
     found = domain.decision(table(domain, {1: 50}), "0")
     assert [each.state for each in found.successors] == ["2", "1"]
+
+
+def test_one_player_is_scored_by_the_return_of_its_policy():
+    domain = graph({0: [1, 2], 1: [3], 2: [2, 3]}, {3: 10.0}, 1)
+    domain.max_moves = 5
+    assert domain.evaluate(table(domain, {1: 1})) == {"return": 8, "ended": 1}
+    assert domain.evaluate(table(domain, {2: 99})) == {"return": -5, "ended": 0}
+
+
+@pytest.mark.parametrize("backup", ["value", "preference"])
+def test_two_players_are_scored_against_random_moves_on_both_sides(backup):
+    class FromThree(Nim):
+        scored_episodes = 600
+
+        def begin(self, rng):
+            return 3, 0
+
+    # It always wins as the first player. As the second it wins unless chance takes all three.
+    domain = FromThree(backup=backup)
+    assert domain.evaluate(table(domain, {})) == {
+        "score_against_random": pytest.approx((1 + 2 / 3) / 2, abs=0.04)
+    }
+
+
+def test_a_move_is_named_by_what_it_changes_and_read_from_enough_of_that():
+    domain = Lamps()
+    position = domain.start(None, 1)
+    moves = domain.expand(position)
+    names = [domain.move_name(position[0], each) for each in moves.positions]
+    assert names[:2] == ["a=on turn=1", "b=on turn=1"]
+    assert domain.read_move(position[0], moves, "C=on") == 2
+    with pytest.raises(InputError, match="could be several moves"):
+        domain.read_move(position[0], moves, "turn=1")
+
+
+@pytest.mark.parametrize(("text", "message"), [("10,0", "codes 0 to 9"), ("3,2", "0 or 1")])
+def test_a_position_outside_the_game_is_refused(text, message):
+    class Unseen(Nim):
+        def codes(self, position):
+            return position[0], 0
+
+    with pytest.raises(InputError, match=message):
+        Unseen().parse_position(text)
 
 
 class Dice(Nim):

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+import small_domains
 from checkers_samples import prepared
 from elfkb_tasks.checkers import squares
 from scipy.stats import binomtest
@@ -126,6 +127,14 @@ def test_the_program_says_why(play):
 @pytest.mark.parametrize(("side", "verdict"), [("black", "You win."), ("white", "program wins")])
 def test_a_game_is_played_to_its_end(play, side, verdict):
     assert verdict in play("9x18\n", "--from", "B:W14:B9", "--side", side).out
+
+
+def test_a_game_without_a_diagram_is_played_on_its_board(tmp_path, monkeypatch):
+    kb = tmp_path / "kb.db"
+    run("--kb", kb, "train", f"{small_domains.__file__}:Lamps", "--method", "paper", "--steps", 50)
+    monkeypatch.setattr("sys.stdin", io.StringIO("b=on\n"))
+    shown = run("--kb", kb, "play", "--depth", 1).out
+    assert "The program plays a=on turn=0." in shown and " *  *  - " in shown
 
 
 @pytest.mark.parametrize(

@@ -59,16 +59,21 @@ class Playable(World):
         """Text that two domains share if they play the same game."""
         return f"{type(self).__name__} {self.notation(self.start(np.random.default_rng(0), 1)[0])}"
 
-    def diagram(self, position: Positions) -> str:
-        """One position, as a person who plays should see it."""
-        return self.notation(position)
+    def diagram(self, position: Positions) -> str | None:
+        """One position as a person who plays should see it. None draws it as `explain` does."""
+        return None
 
     def read_move(self, position: Positions, moves: Moves, text: str) -> int:
-        """The row in `moves` of the move that a person has typed."""
+        """The row in `moves` of the move that a person has typed, or enough of its words."""
         names = [self.move_name(position, successor) for successor in moves.positions]
-        if text not in names:
-            raise InputError(f"{text!r} is not a legal move. Choose from {', '.join(names)}.")
-        return names.index(text)
+        if text in names:
+            return names.index(text)
+        words = set(text.lower().split())
+        fitting = [name for name in names if words <= set(name.lower().split())]
+        if len(set(fitting)) == 1:
+            return names.index(fitting[0])
+        fault = "could be several moves" if fitting else "is not a legal move"
+        raise InputError(f"{text!r} {fault}. Choose from {' | '.join(fitting or names)}")
 
 
 def _rows(positions: Positions) -> list[Positions]:
