@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,6 +20,17 @@ class _Cache(FunctionCache):
         files = sorted({callee.__code__.co_filename for callee in _reach(self._py_func, set())})
         stamps = tuple(Path(file).stat().st_mtime_ns for file in files)
         return super()._index_key(signature, codegen), stamps
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports its whole compiler and SciPy, which cached code never needs.
+
+        It needs only the symbols of the runtime and of hashing. Compiling loads the rest.
+        """
+        import numba.cpython.hashing  # noqa: F401
+
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def _reach(function: Any, seen: set[Any]) -> set[Any]:

@@ -26,8 +26,8 @@ NEARLY_ALL = 0.95
 """The share of distinct values at which a column may be an identifier."""
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|key|index|idx|no|nr|serial)\W*$|^id[\W_]|^(row|case|record)"
-    r"[\W_]?(id|num|number|names?)?$|^column 1$|^unnamed|^#$)|[a-z](Id|ID)$"
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|no|nr|num|number|serial)\W*$|^id[\W_]|^(row|case|record)"
+    r"[\W_]?(id|num|number|names?)?$|^column 1$|^unnamed|#$)|[a-z](Id|ID)$"
 )
 _MEASURE_NAME = re.compile(
     r"(^|[\W_])([txn]|x\d+|time|second|minute|hour|day|week|month|quarter|year|age|step|period"

@@ -88,7 +88,7 @@ def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: 
         raise InputError(f"{source} has {len(header):,} columns; the limit is {MAX_VARIABLES:,}.")
     keys = cells.collect_schema().names()
     plain, height = _plain_numbers(cells, spelling)
-    numbers, others = _collect(cells, plain, height, spelling)
+    numbers, others = _collect(cells, plain, spelling)
 
     def column_at(key: str) -> Column:
         return Numeric(numbers[key]) if key in numbers else _tidied(from_polars(others[key]))
@@ -115,18 +115,13 @@ def tabulate(header: Sequence[str], cells: pl.LazyFrame, source: str, spelling: 
 
 
 def _collect(
-    cells: pl.LazyFrame, plain: list[str], height: int, spelling: Spelling
+    cells: pl.LazyFrame, plain: list[str], spelling: Spelling
 ) -> tuple[dict[str, Floats], pl.DataFrame]:
     """The plain columns as numbers, and the others as they are."""
     typed = cells.with_columns(_numbers(pl.col(key), spelling) for key in plain)
-    numbers = np.empty((len(plain), height))
-    others, start = [typed.clear().collect().drop(plain)], 0
-    for batch in typed.collect_batches(engine="streaming"):
-        if plain:
-            numbers[:, start : start + len(batch)] = batch.select(plain).to_numpy().T
-        others.append(batch.drop(plain))
-        start += len(batch)
-    return dict(zip(plain, numbers, strict=True)), pl.concat(others)
+    frame = typed.collect(engine="streaming")
+    # One at a time, so that each column's chunks are freed as they are joined.
+    return {key: frame.drop_in_place(key).to_numpy() for key in plain}, frame
 
 
 def _numbers(text: pl.Expr, spelling: Spelling) -> pl.Expr:

@@ -115,6 +115,8 @@ SHUFFLED = np.random.default_rng(0).permutation(1000)[:50]
         ("instant", ROWS + 1, True),
         ("customer_id", SHUFFLED, True),
         ("PassengerId", SHUFFLED, True),
+        ("Order #", SHUFFLED, True),
+        ("invoice number", SHUFFLED, True),
         ("constant", np.ones(50), True),
         ("empty", [None] * 50, True),
         ("price", SHUFFLED, False),
