@@ -1,8 +1,11 @@
+import json
 from pathlib import Path
 
 import pytest
 from shell_driver import run
 
+from benchmarks.harness import Figure
+from benchmarks.papers import PAGE, fill_page
 from elfkb.history.compare import Estimate, Setting
 from elfkb.shell.commands.sweeps import EXPERIMENTS as NAMES
 from elfkb.shell.papers import EXPERIMENTS, _is_lower
@@ -22,6 +25,18 @@ def test_the_script_reruns_every_experiment_and_writes_the_reports(tmp_path, mon
     for name, experiment in EXPERIMENTS.items():
         assert f"]({name}.html)" in index
         assert experiment.title in Path(f"papers/{name}.html").read_text()
+
+
+def test_the_manual_gets_the_measured_figures(tmp_path):
+    page, results = tmp_path / "papers.md", tmp_path / "papers.json"
+    page.write_text(before := PAGE.read_text())
+    for ours in ("1", "60 ± 5"):
+        figure = Figure("features created", ours, "the report", "63", table="artificial")
+        results.write_text(json.dumps({"machine": "", "figures": [vars(figure)]}))
+        fill_page(results, page)
+    assert "|\n| `artificial` | features created | 63 | 60 ± 5 |\n\n" in page.read_text()
+    assert page.read_text().count("features created") == 1
+    assert page.read_text().split("\n## ")[-1] == before.split("\n## ")[-1]
 
 
 @pytest.mark.parametrize(
