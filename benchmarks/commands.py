@@ -41,6 +41,7 @@ LOOK_UPS = (
     "rank --all",
     "query 'weight > 1 and conditions <= 2'",
     "query --descendants-of {id}",
+    "query --deleted",
     "sql 'select count(*) from frames'",
     "show {id}",
     "xray {id}",

@@ -54,7 +54,7 @@ def contrast(view: View, state: States, other: States) -> Contrast:
 def blame(view: View, state: States, top: int | None) -> list[Change]:
     ones, patterns = _ones(view, state), view.store.patterns(view.record, view.frame)
     ids = sorted(id for id, pattern in patterns.items() if ones.isdisjoint(pattern))
-    shown = _predictions(view, view.store.scores(view.record, ids)[: view.frame + 1])
+    shown = _predictions(view, view.store.scores(view.record, ids, view.frame))
     followed = int(shown[-1].argmax())
     values = shown[:, followed]
     jumps = np.abs(np.diff(values))
@@ -65,7 +65,7 @@ def blame(view: View, state: States, top: int | None) -> list[Change]:
     present = ~np.isnan(traced[:, :, 0]).all(axis=0)
     covering = view.store.features(view.record, np.array(ids)[present].tolist())
     weights = dict(zip(around, traced[:, present], strict=True))
-    return [
+    changes = [
         Change(
             frame,
             view.store.frame(view.record, frame).step,
@@ -77,6 +77,7 @@ def blame(view: View, state: States, top: int | None) -> list[Change]:
         )
         for frame in frames
     ]
+    return [change for change in changes if change.causes]  # The others are rounding.
 
 
 def _causes(

@@ -53,6 +53,7 @@ def query(
     variable: str | None,
     descendants_of: int | None,
     deleted: bool,
+    top: int | None,
 ) -> list[Feature]:
     if deleted:
         records = [record for record in view.born.values() if view.is_dead(record)]
@@ -65,9 +66,9 @@ def query(
         of_variable = view.vocabulary.bits.variable == view.vocabulary.index(variable)
         bits = set(of_variable.nonzero()[0].tolist())
         records = [record for record in records if not bits.isdisjoint(record.pattern)]
-    features = [view.describe(record) for record in records]
     if not condition or not condition.strip():
-        return features
+        return [view.describe(record) for record in records[: checked_top(top)]]
+    features = [view.describe(record) for record in records]
     statement = f"SELECT id FROM current WHERE {condition}"
     try:
         found = view.store.sql(statement, tables={"current": _current(records, features)})
@@ -81,7 +82,7 @@ def query(
             ) from None
         raise unknown("column", column[1], QUERY_COLUMNS) from None
     by_id = {feature.id: feature for feature in features}
-    return [by_id[row[0]] for row in found.rows if row[0] in by_id]
+    return [by_id[row[0]] for row in found.rows if row[0] in by_id][: checked_top(top)]
 
 
 def sql(view: View, statement: str, limit: int | None) -> Table:

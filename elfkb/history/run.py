@@ -128,9 +128,10 @@ class Run:
         variable: str | None = None,
         descendants_of: int | None = None,
         deleted: bool = False,
+        top: int | None = None,
     ) -> list[results.Feature]:
         """The live features, or else the `deleted`, that meet an SQL condition and the filters."""
-        return ranking.query(self.view, condition, variable, descendants_of, deleted)
+        return ranking.query(self.view, condition, variable, descendants_of, deleted, top)
 
     @_question
     def sql(self, statement: str, limit: int | None = None) -> results.Table:

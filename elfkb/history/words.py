@@ -20,6 +20,8 @@ def bit_words(vocabulary: Vocabulary, bit: int) -> tuple[str, str, str]:
     index, low, high, negated = (column.item(bit) for column in vocabulary.bits)
     variable = vocabulary.variables[index]
     if isinstance(variable, Numbers) and high <= len(variable.thresholds):
+        if variable.pair:
+            return variable.name, variable.label(int(not low)), format_rule(vocabulary, (bit,))
         # Tables have thousands of these, and naming one needs none of format_rule's set algebra.
         cut = variable.thresholds[low - 1 if low else high]
         demand = Interval(variable, cut, None) if low else Interval(variable, None, cut)

@@ -45,14 +45,15 @@ def caption(vocabulary: "Vocabulary") -> RenderableType | None:
 def _square(cell: "Cell | None", heat: bool) -> tuple[str, str]:
     if cell is None:
         return "", ""
-    mark = render.visible(cell.text).strip(" .·")
+    mark = render.visible(cell.text).strip()
+    mark = mark if mark.strip(".·") else ""
     if heat:
         level = _level(cell.heat or 0)
         return f"{mark or '·'}{_signs(level):<3}", _shade(level) or "dim"
     if not cell.heat:
         return (mark, "bold") if mark else ("·", "dim")
     if cell.detail:  # What a feature demands of this square.
-        return mark or "□", "reverse"
+        return mark.replace("·", "□") or "□", "reverse"
     return f"[{mark}]" if mark else "■", "reverse"
 
 

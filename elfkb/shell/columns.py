@@ -6,7 +6,7 @@ Rich's own table takes a second for a thousand rows, and breaks a rule in mid-co
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -57,8 +57,9 @@ class Columns:
                     yield Segment.line()
                 yield Columns(list(zip(self.headings, row, strict=True)))
             return
+        styled = console.is_terminal
         for row in rows:
-            yield from self._row(console, row, widths)
+            yield from self._row(row, widths, console, styled)
 
     def _squeeze(self, widths: list[int], room: int) -> bool:
         """Narrow the widest columns until all fit, and say whether they do."""
@@ -72,50 +73,76 @@ class Columns:
             widths[widest] -= 1
         return True
 
-    def _row(self, console: Console, row: Sequence[Cell], widths: list[int]) -> Iterator[Segment]:
+    def _row(
+        self, row: Sequence[Cell], widths: list[int], console: Console, styled: bool
+    ) -> Iterator[Segment]:
         cells = [_lines(console, cell, width) for cell, width in zip(row, widths, strict=True)]
-        for texts in zip_longest(*cells):
+        for lines in zip_longest(*cells):
             unstyled, blanks = "", 0
-            for column, (text, width) in enumerate(zip(texts, widths, strict=True)):
-                if not text:
+            for column, (line, width) in enumerate(zip(lines, widths, strict=True)):
+                if not (line and line.cells):
                     blanks += width + GAP
                     continue
-                spare = width - text.cell_len
+                spare = width - line.cells
                 before = spare if column in self.right else 0
                 unstyled += " " * (blanks + before)
-                if console.is_terminal and (text.style or text.spans):
+                if styled and (line.guide or line.text.style or line.text.spans):
                     yield Segment(unstyled)
-                    yield from _styled(console, text)
+                    yield from _styled(console, line)
                     unstyled = ""
                 else:
-                    unstyled += text.plain
+                    unstyled += line.guide + line.words
                 blanks = spare - before + GAP
             yield Segment(unstyled + "\n")
 
 
-def _styled(console: Console, text: Text) -> Iterator[Segment]:
-    if text.spans:
-        yield from text.render(console)
-    else:
-        yield Segment(text.plain, console.get_style(text.style))
+class _Line(NamedTuple):
+    """The `words` of a `text` from `start` on, since cutting up a `Text` is slow."""
+
+    text: Text
+    words: str
+    cells: int
+    start: int = 0
+    guide: str = ""
 
 
-def _lines(console: Console, cell: Cell, width: int) -> list[Text]:
+def _styled(console: Console, line: _Line) -> Iterator[Segment]:
+    if line.guide:
+        yield Segment(line.guide, console.get_style("dim"))
+    start, end = line.start, line.start + len(line.words)
+    spans = [span for span in line.text.spans if span.start < end and span.end > start]
+    cuts = {start, end, *(edge for span in spans for edge in span[:2] if start < edge < end)}
+    base = console.get_style(line.text.style or "none")
+    for low, high in pairwise(sorted(cuts)):
+        style = base
+        for span in spans:
+            if span.start <= low < span.end:
+                style += console.get_style(span.style)
+        yield Segment(line.words[low - start : high - start], style)
+
+
+def _lines(console: Console, cell: Cell, width: int) -> list[_Line]:
     if isinstance(cell, Branch):
         guide = cell.first if cell.cell_len <= width else cell.rest
         lines = _lines(console, cell.text, max(width - len(guide), NARROWEST // 2))
+        guides = [cell.first, *[cell.rest] * len(lines)]
         return [
-            Text.assemble((cell.rest if number else cell.first, "dim"), line)
-            for number, line in enumerate(lines)
+            line._replace(guide=guide, cells=len(guide) + line.cells)
+            for guide, line in zip(guides, lines, strict=False)
         ]
-    if cell.cell_len <= width:
-        return [cell]
+    whole = cell.plain
+    if (cells := cell_len(whole)) <= width:
+        return [_Line(cell, whole, cells)]
     lines = []
-    for part in cell.divide(_breaks(cell.plain, width) if isinstance(cell, Clauses) else ()):
-        part.rstrip()
-        lines += [part] if part.cell_len <= width else part.wrap(console, width, overflow="fold")
-    for line in lines:
-        line.rstrip()
+    breaks = _breaks(whole, width) if isinstance(cell, Clauses) else []
+    for start, end in pairwise([0, *breaks, len(whole)]):
+        if cell_len(words := whole[start:end].rstrip()) <= width:
+            lines.append(_Line(cell, words, cell_len(words), start))
+            continue
+        part = cell[start : start + len(words)]
+        part.style = cell.style
+        for piece in part.wrap(console, width, overflow="fold"):
+            lines.append(_Line(piece, words := piece.plain.rstrip(), cell_len(words)))
     return lines
 
 

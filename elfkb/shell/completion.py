@@ -189,7 +189,7 @@ class _Source:
             return
         variable = vocabulary.variables[vocabulary.index(name)]
         if isinstance(variable, Numbers):
-            values = list(map(variable.text, variable.thresholds))
+            values = list(map(variable.text, variable.pair or variable.thresholds))
         else:
             values = list(variable.values)
         yield from _bare(f"{name}={value}" for value in values + ["missing"] * variable.missing)

@@ -27,6 +27,7 @@ def _title(id: int, rule: str) -> Text:
 
 def profile(vocabulary: "Vocabulary", found: "Profile") -> list[Any]:
     feature, trace = found.feature, found.trace
+    long = vocabulary.bit_count > LONGEST_PATTERN
     values = {
         "weight": _weights(feature.weight),
         "covers": f"{render.percent(feature.coverage)} of lessons",
@@ -36,8 +37,8 @@ def profile(vocabulary: "Vocabulary", found: "Profile") -> list[Any]:
         "deleted": None if feature.died is None else f"at frame {feature.died}",
         "children": feature.offspring,
         "trace": _trace(trace.frames, trace.values),
-        "pattern": _runs(found.pattern, "#"),
-        "hex": _runs(found.hex, "f"),
+        "pattern": _runs(found.pattern, "#", long),
+        "hex": _runs(found.hex, "f", long),
     }
     drawn = boards.board(found.board), boards.caption(vocabulary)
     return [_title(feature.id, feature.rule), *drawn, render.fields(values)]
@@ -69,18 +70,21 @@ def _trace(frames: list[int], values: list[float | None]) -> Text | None:
     )
 
 
-def _runs(marks: str, blank: str) -> Text:
+def _runs(marks: str, blank: str, long: bool) -> Text:
     """A long pattern with its stretches of `blank` counted, as in `#{120}0#{7}`."""
-    if len(marks) > LONGEST_PATTERN:
+    if long:
         marks = re.sub(f"{blank}{{8,}}", lambda run: f"{blank}{{{len(run[0])}}}", marks)
     result = Text(marks)
     result.highlight_regex(rf"({blank}(\{{\d+\}})?)+", "dim")
     return result
 
 
-def xray(vocabulary: "Vocabulary", found: "Xray", top: int) -> list[Any]:
+def xray(vocabulary: "Vocabulary", found: "Xray", top: int, several: bool) -> list[Any]:
     when = f"Bit errors at frame {found.frame} ({found.source}); warp {render.number(found.warp)}"
     parts: list[Any] = [_title(found.id, found.rule), render.hint(when)]
+    legend = "+ predictions were too low there, - too high"
+    if several:
+        legend = "Each is the error of the class with the largest there: + too low, - too high"
     # The other bits mirror these: `<= t` for `> t`, and `not v` for `v`.
     _, low, _, negated = vocabulary.bits
     numeric = {each.name for each in vocabulary.variables if isinstance(each, Numbers)}
@@ -96,7 +100,7 @@ def xray(vocabulary: "Vocabulary", found: "Xray", top: int) -> list[Any]:
     return [
         *parts,
         boards.board(found.board, heat=True) or boards.heat_map(bits, most=2 * top),
-        render.hint("+ predictions were too low there, - too high"),
+        render.hint(legend),
         "",
         render.table(lines),
     ]
@@ -111,6 +115,10 @@ def why(found: "Why") -> list[Any]:
         field += [(each.parent, each.rule, each.merit, "") for each in found.runners_up]
         rows = [(Text(mark, "green"), merit, parent, rule) for parent, rule, merit, mark in field]
         parts += ["", render.grid(["", found.merit_name, "parent", "rule"], rows)]
+        if found.merit is not None and found.runners_up[0].merit > found.merit:
+            parts.append(
+                render.hint("Rivals are rated after the round's births, so may rate higher.")
+            )
     return parts
 
 

@@ -44,9 +44,15 @@ class _Meter:
             self.errors = [*self.errors[:: 1 + (len(self.errors) > 200)], progress.error]
         if not self.session.err.is_terminal and time.monotonic() > self.logged + LOG_SECONDS:
             self.logged = time.monotonic()
-            self.session.tell(self.__rich__())
+            self.session.tell(self._line())
 
     def __rich__(self) -> Text:
+        # The terminal echoes ^C after the line. If that wrapped, the line could not be erased.
+        line = self._line()
+        line.truncate(max(self.session.err.width - 4, 1), overflow="ellipsis")
+        return line
+
+    def _line(self) -> Text:
         clock = render.hint(f"{time.monotonic() - self.started:.0f} s")
         if not (now := self.latest):
             return Text.assemble("Preparing  ", clock)
@@ -60,9 +66,9 @@ class _Meter:
         parts.append(Text(f"step {now.steps:,}" + f", round {now.rounds:,}" * bool(now.rounds)))
         parts.append(Text(render.counted(now.features, "feature")))
         if self.errors:
-            trend = sparkline(self.errors, 12)
+            trend = sparkline(self.errors, 8)
             parts.append(Text.assemble(f"error {render.number(now.error)} ", (trend, "cyan")))
-        return Text("  ", no_wrap=True, overflow="crop").join(parts)
+        return Text("  ").join(parts)
 
 
 def follow(session: Session, start: Callable[..., "Outcome"], *args: Any, **options: Any) -> str:

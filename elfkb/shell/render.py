@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
-from rich.text import Text
+from rich.text import Span, Text
 
 from ..export.text import visible
+from ..history import words as wording
+from ..history.words import counted as counted
 from .columns import Branch, Cell, Clauses, Columns
 from .result import plain
 
@@ -57,25 +59,18 @@ def number(value: float | None, signed: bool = False) -> str:
     """Four significant digits, or all the digits before the point."""
     if value is None or math.isnan(value):
         return ""
-    sign = "+" if signed and value else ""
-    if isinstance(value, int) or 1000 <= abs(value) < 1e12:
-        return f"{value:{sign},.0f}"
-    return f"{value + 0.0:{sign}.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    digits = f"{value:,}" if isinstance(value, int) else wording.number(value)
+    return f"+{digits}" if signed and value > 0 else digits
 
 
 def rule(words: str, style: str = "") -> Text:
     """A rule with its connectives set off from its names and values."""
-    result = Clauses(visible(words))
-    if style:
-        result.stylize(style)
-    for match in _RULE_TOKEN.finditer(result.plain):
+    words = visible(words)
+    spans = [Span(0, len(words), style)] if style else []
+    for match in _RULE_TOKEN.finditer(words):
         if match[1]:
-            result.stylize("dim" if match[1] == "and" else "cyan", *match.span())
-    return result
+            spans.append(Span(*match.span(), "dim" if match[1] == "and" else "cyan"))
+    return Clauses(words, spans=spans)
 
 
 def listed(items: Iterable[Text], separator: str = ", ") -> Text:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
 from typing import Any
 
 from ..export.text import csv_text
@@ -26,6 +27,11 @@ class Result:
     """What to do once the result has been shown to a person."""
 
 
+@cache
+def field_names(row_type: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(row_type))
+
+
 def plain(value: Any) -> Any:
     """`value` in JSON's own types. JSON has no NaN or infinity, so they become null."""
     if isinstance(value, float):
@@ -37,7 +43,7 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+        return {name: plain(getattr(value, name)) for name in field_names(type(value))}
     if hasattr(value, "_asdict"):
         return plain(value._asdict())
     if isinstance(value, Mapping):

@@ -86,6 +86,10 @@ class Session:
             selector = (self.selector or "").partition("@")[0] + selector
         return self.knowledge().run(selector or self.selector)
 
+    def stands_in(self, name: str) -> bool:
+        """Whether the REPL's place is in this run."""
+        return (self._here or "").partition("@")[0] == name
+
     def move(self, run: "Run") -> None:
         """Make this the REPL's place. At the last frame, it follows the run as that grows."""
         self.place.kb = self.kb
@@ -125,10 +129,10 @@ class Session:
         if isinstance(view, list):
             view = Group(*(part for part in view if part is not None))
         if not (self.place.paging and self.interactive):
-            self.out.print(view)
+            self.out.print(view, crop=False)
             return
         with self.out.capture() as capture:
-            self.out.print(view)
+            self.out.print(view, crop=False)
         if (page := capture.get()).count("\n") < self.out.height - 1:
             sys.stdout.write(page)
             return

@@ -168,10 +168,10 @@ class Store:
         with self.reading() as connection:
             return series.traces(connection, run, ids, frames)
 
-    def scores(self, run: RunRecord, ids: Sequence[int]) -> Floats:
-        """The sum of some features' weights at every frame; shape (frames, outputs)."""
+    def scores(self, run: RunRecord, ids: Sequence[int], last: int) -> Floats:
+        """The sum of some features' weights at each frame up to `last`; shape (frames, outputs)."""
         with self.reading() as connection:
-            return series.sums(connection, run, ids)
+            return series.sums(connection, run, ids, last)
 
     def evidence(self, run: RunRecord, id: int) -> Evidence | None:
         return self.all_evidence(run, [id]).get(id)

@@ -1,15 +1,18 @@
 """Weights over many frames.
 
 Births and deaths tell where a feature stands in each frame's arrays, so frames are read
-in blocks without unpacking their ids.
+without unpacking their ids.
 """
 
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Result, func, select
 
 from ..model.output import Floats
 from . import blobs
@@ -52,7 +55,7 @@ def traces(
     wanted = np.asarray(ids, np.int64)
     weights = np.full((len(numbers), len(wanted), run.output.width), np.nan)
     warps = np.full(weights.shape[:2], np.nan)
-    for block in _blocks(connection, run, numbers, with_warps=True):
+    for block in _blocks(connection, run, numbers):
         columns, found = _places(block.ids, wanted)
         present = block.alive[:, columns] & found
         places = block.alive.cumsum(dtype=np.int32).reshape(block.alive.shape)[:, columns] - 1
@@ -63,15 +66,30 @@ def traces(
     return Traces(asked, weights[order], warps[order])
 
 
-def sums(connection: Connection, run: RunRecord, ids: Sequence[int]) -> Floats:
-    totals = np.zeros((run.frames, run.output.width))
-    wanted = np.sort([-1, *ids])  # Never empty.
-    for block in _blocks(connection, run, np.arange(run.frames), with_warps=False):
-        chosen = _places(wanted, block.ids)[1].astype(np.float64)
-        spread = np.zeros(block.alive.shape)
-        for output in range(run.output.width):
-            spread[block.alive] = block.weights[:, output]
-            totals[block.rows, output] = spread @ chosen
+def sums(connection: Connection, run: RunRecord, ids: Sequence[int], last: int) -> Floats:
+    """One product for each frame up to `last`, with a mask that follows the births and deaths."""
+    lives, totals = Lives.of(connection, run), np.empty((last + 1, run.output.width))
+    moments = np.concatenate([lives.born, lives.died])
+    order = moments.argsort(kind="stable")  # A feature that never lived is born first.
+    events = zip(moments[order].tolist(), np.tile(lives.ids, 2)[order].tolist(), strict=True)
+    wanted, live, mask = set(ids), list[int](), array("d")
+    rows = _arrays(connection, run, frame_weights.c.frame <= last).partitions(_BLOCK)
+    (when, id), frame = next(events), -1
+    for frame, [stored] in enumerate(chain.from_iterable(rows)):
+        while when <= frame:
+            place = bisect_left(live, id)
+            if place < len(live) and live[place] == id:
+                del live[place], mask[place]
+            else:
+                live.insert(place, id)
+                mask.insert(place, id in wanted)
+            when, id = next(events)  # The root dies after the last frame.
+        if len(stored) != len(live) * totals.strides[0]:
+            raise _changed(run)
+        weights = np.ndarray((len(live), totals.shape[1]), blobs.WEIGHT, stored)
+        np.frombuffer(mask).dot(weights, totals[frame])
+    if frame != last:
+        raise _changed(run)
     return totals
 
 
@@ -81,13 +99,9 @@ def _places(ascending: NDArray[np.int64], ids: NDArray[np.int64]) -> tuple[np.nd
     return places, ascending[places] == ids
 
 
-def _blocks(
-    connection: Connection, run: RunRecord, numbers: NDArray[np.int64], with_warps: bool
-) -> Iterator[_Block]:
-    connection.exec_driver_sql(f"PRAGMA mmap_size = {2**30}").close()  # Twice as fast to scan.
-    lives, stored = Lives.of(connection, run), frame_weights.c
-    query = select(stored.weights, *[stored.warps] * with_warps).order_by(stored.frame)
-    result = connection.execute(query.where(stored.run_id == run.id, among(stored.frame, numbers)))
+def _blocks(connection: Connection, run: RunRecord, numbers: NDArray[np.int64]) -> Iterator[_Block]:
+    lives = Lives.of(connection, run)
+    result = _arrays(connection, run, among(frame_weights.c.frame, numbers), frame_weights.c.warps)
     for start in range(0, len(numbers), _BLOCK):
         these = numbers[start : start + _BLOCK, None].astype(np.int32)
         rows = result.fetchmany(_BLOCK)
@@ -95,8 +109,19 @@ def _blocks(
         born, died = lives.born[some].astype(np.int32), lives.died[some].astype(np.int32)
         alive = (born <= these) & (died > these)
         weights = np.frombuffer(b"".join([row[0] for row in rows]), blobs.WEIGHT)
-        warps = np.frombuffer(b"".join([row[1] for row in rows if with_warps]), blobs.WARP)
+        warps = np.frombuffer(b"".join([row[1] for row in rows]), blobs.WARP)
         if len(rows) != len(these) or len(weights) != np.count_nonzero(alive) * run.output.width:
-            raise StoreError(f"The frames of {run.name!r} have changed or are damaged. Try again.")
+            raise _changed(run)
         span = slice(start, start + _BLOCK)
         yield _Block(span, lives.ids[some], alive, weights.reshape(-1, run.output.width), warps)
+
+
+def _arrays(connection: Connection, run: RunRecord, condition: Any, *more: Any) -> Result[Any]:
+    """The weights, and `more` columns, of the frames that meet a condition."""
+    connection.exec_driver_sql(f"PRAGMA mmap_size = {2**30}").close()  # Quicker to scan.
+    query = select(frame_weights.c.weights, *more).order_by(frame_weights.c.frame)
+    return connection.execute(query.where(frame_weights.c.run_id == run.id, condition))
+
+
+def _changed(run: RunRecord) -> StoreError:
+    return StoreError(f"The frames of {run.name!r} have changed or are damaged. Try again.")

@@ -267,3 +267,43 @@ def test_looking_loads_nothing_heavy(command):
     status, *modules = json.loads(out.splitlines()[-1])
     heavy = {"numba", "sklearn", "scipy", "polars", "alembic", "prompt_toolkit", "plotext"}
     assert status == 0 and not heavy.intersection(modules)
+
+
+def test_a_long_query_is_cut_short_only_on_screen(monkeypatch):
+    monkeypatch.setattr("elfkb.shell.commands.features.QUERY_ROWS", 2)
+    every = [feature.id for feature in elfkb.open().run().query()]
+    for condition in ("", "id >= 0"):
+        assert [row["id"] for row in run("query", condition, "--json").json] == every
+        _, first, second, note = run("query", condition).out.splitlines()
+        assert [int(first.split()[0]), int(second.split()[0])] == every[:2] and "--all" in note
+        assert len(run("query", condition, "--all").out.splitlines()) == len(every) + 2
+
+
+def test_xray_says_whose_errors_it_shows():
+    assert "of the class with the largest" in run("xray", 0, "--run", "classes@1").out
+
+
+@pytest.mark.parametrize(
+    ("empty", "full"),
+    [
+        ("events --from 9999", "events"),
+        ("diff 1 1", "diff 0 1"),
+        ("blame --row 1 --run @0", "blame --row 1"),
+        ("explain --row 1 --versus-row 1", "explain --row 1 --versus-row 2"),
+        ("rank --by variable --run @0", "rank --by variable"),
+    ],
+)
+def test_a_csv_without_rows_keeps_its_header(empty, full):
+    header = run(*full.split(), "--csv").out.splitlines()[0]
+    assert run(*empty.split(), "--csv").out.splitlines() == [header]
+
+
+def test_a_number_with_two_values_is_named_by_them(here):
+    (here / "two.csv").write_text("flag,y\n" + "2,1.5\n7,9.5\n7,9\n" * 30)
+    assert run("train", "table", "--data", "two.csv", "--target", "y", "--json").json
+    assert run("variables", "--json").json[0]["values"] == ["2", "7"]
+    bits = run("xray", 0, "--json").json["bits"]
+    assert {(bit["value"], bit["condition"]) for bit in bits[:2]} == {
+        ("7", "flag = 2"),
+        ("2", "flag = 7"),
+    }

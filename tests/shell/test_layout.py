@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console, Group
 
-from elfkb.shell import feature_views, render
+from elfkb.history.results import Cell
+from elfkb.shell import boards, feature_views, render
 from elfkb.shell.charts import Plot, sparkline
+from elfkb.shell.columns import Columns
 
 
 def lines(view, width=80):
@@ -34,6 +36,16 @@ def test_a_rule_breaks_between_conditions():
     assert shown[1:] == ["hour > 16", "and weather != rain", "and day = Mon"]
 
 
+def test_colours_survive_wrapping():
+    rule = render.rule("hour > 16 and weather != rain and " + "x" * 30 + " = 1", "bold")
+    console = Console(width=26, force_terminal=True)
+    shown = list(console.render(Columns([[rule]])))
+    styles = [(each.text, str(each.style)) for each in shown if each.text.strip()]
+    assert styles[:3] == [("hour ", "bold"), (">", "bold cyan"), (" 16", "bold")]
+    assert styles[3:6] == [("and", "bold dim"), (" weather ", "bold"), ("!=", "bold cyan")]
+    assert styles[-2:] == [("=", "bold cyan"), (" 1", "bold")]
+
+
 def test_too_many_columns_are_listed_downward():
     shown = lines(render.table([{f"column{n}": n for n in range(20)}]))
     assert [line.split() for line in shown] == [[f"column{n}", str(n)] for n in range(20)]
@@ -53,6 +65,11 @@ def test_thinning_keeps_a_spike():
     values[54_321] = 1.0
     top_row = lines(Plot({"curve": (range(100_000), values)}))[1]
     assert any("⠁" <= character <= "⣿" for character in top_row)
+
+
+@pytest.mark.parametrize(("text", "shown"), [("·", "□"), ("¬·", "¬□"), ("· 7", "□ 7")])
+def test_a_board_shows_what_is_demanded_of_a_blank(text, shown):
+    assert lines(boards.board([[Cell("a", text, "a rule", 1.0)]]))[1] == f"│ {shown} │"
 
 
 def test_sparkline():

@@ -77,15 +77,17 @@ def test_the_player(open_terminal):
 
 
 def test_ctrl_c_returns_to_the_prompt(open_terminal):
+    name = "a-name-quite-long"  # The line of progress would fill the screen's width.
     with open_terminal() as terminal:
-        terminal.enter("train multiplexer --method paper --noise 0.25 --steps 1e12 --name long")
-        terminal.until(lambda: re.search(r"long .* step [1-9].* error", terminal.text))
+        terminal.enter(f"train multiplexer --method paper --steps 1e12 --name {name}")
+        terminal.until(lambda: re.search(r"long .* step [1-9].*…", terminal.text))
         with open_terminal("watch", "--every", "0.1") as watcher:
             watcher.see("long  frame", "weight")
             terminal.press(CTRL_C)
             assert watcher.status() == 0 and "paused" in watcher.text
-        terminal.see("To go on: resume --run long")
+        terminal.see(f"To go on: resume --run {name}")
         terminal.ready()
+        assert "%" not in terminal.text
         assert "paused" in terminal.screen.display[-1]
         terminal.enter("quit")
         assert terminal.status() == 0

@@ -91,7 +91,9 @@ def test_any_history_reads_back_exactly(tmp_path_factory, seed, length, classes)
     traces = store.traces(run, some, when)
     np.testing.assert_array_equal(traces.weights, weights[when][:, some])
     np.testing.assert_array_equal(traces.warps, warps[when][:, some])
-    np.testing.assert_allclose(store.scores(run, some), np.nansum(weights[:, some], axis=1))
+    for last in (0, run.frames - 1):
+        sums = np.nansum(weights[: last + 1, some], axis=1)
+        np.testing.assert_allclose(store.scores(run, some, last), sums)
     rows = store.sql("SELECT frame, feature, weight FROM weights ORDER BY 1, 2, output").rows
     assert rows == [(f, id, weights[f, id, k]) for f, id, k in np.argwhere(~np.isnan(weights))]
     assert store.parents(run, length) == {birth.id: birth.parent for birth in births}

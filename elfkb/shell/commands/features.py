@@ -1,22 +1,22 @@
 """Finding features, and looking into one."""
 
-from dataclasses import fields
 from typing import Any
 
 import click
 from rich.text import Text
 
-from ...history.results import Feature
+from ...history.results import BitError, Feature, VariableRank
 from .. import feature_views, render, views
 from ..charts import bar
 from ..params import CONDITION, FEATURE, STATEMENT, VARIABLE, Count
 from ..registry import command
-from ..result import Result
+from ..result import Result, field_names
 from ..session import Session
 
 RANK_KEYS = ("importance", "weight", "coverage", "warp", "age", "offspring", "variable")
-COLUMNS = [field.name for field in fields(Feature)]
+COLUMNS = field_names(Feature)
 SCREENFUL = 20
+QUERY_ROWS = 200
 SQL_ROWS = 1000
 
 
@@ -35,6 +35,7 @@ def rank(session: Session, by: str, top: int | None, everything: bool) -> Result
     run = session.at()
     # A program gets every row that it didn't ask to be spared.
     top = top or (None if everything or session.format != "view" else SCREENFUL)
+    none = render.hint("No features yet, but the root.")
     if by == "variable":
         ranks = run.rank_variables()
         lines = [
@@ -43,11 +44,17 @@ def rank(session: Session, by: str, top: int | None, everything: bool) -> Result
             for each in ranks[:top]
         ]
         rest = views.more(len(lines), len(ranks), "variable", "--all lists them all")
-        return Result(ranks[:top], lambda: [views.place(run), render.table(lines), rest])
+        body = render.table(lines) if lines else none
+        return Result(
+            ranks[:top], lambda: [views.place(run), body, rest], columns=field_names(VariableRank)
+        )
     found = run.rank(by, top, root=everything)
     rest = views.more(len(found), run.model.size, "feature", "--all lists them all")
-    body = views.features(found, by) if found else render.hint("No features yet, but the root.")
-    return Result(found, lambda: [views.place(run), body, rest], columns=COLUMNS)
+    return Result(
+        found,
+        lambda: [views.place(run), views.features(found, by) if found else none, rest],
+        columns=COLUMNS,
+    )
 
 
 @command(
@@ -61,26 +68,30 @@ def rank(session: Session, by: str, top: int | None, everything: bool) -> Result
 @click.option("--variable", type=VARIABLE, help="Only rules that mention this variable.")
 @click.option("--descendants-of", type=FEATURE, help="Only this feature's descendants.")
 @click.option("--deleted", is_flag=True, help="Look among the deleted features instead.")
+@click.option("--all", "everything", is_flag=True, help=f"Show more than the first {QUERY_ROWS}.")
 def query(
     session: Session,
     expr: tuple[str, ...],
     variable: str | None,
     descendants_of: int | None,
     deleted: bool,
+    everything: bool,
 ) -> Result:
     """Filter features by an SQL condition.
 
     It may use id, parent, rule, weight, coverage, importance, warp, conditions, kind, born,
     died, age and offspring. In the REPL it needs no quotes around it.
     """
-    run = session.at()
-    found = run.query(
-        " ".join(expr) or None, variable=variable, descendants_of=descendants_of, deleted=deleted
+    top = None if everything or session.format != "view" else QUERY_ROWS + 1
+    found = session.at().query(
+        " ".join(expr), variable=variable, descendants_of=descendants_of, deleted=deleted, top=top
     )
-    count = render.hint(render.counted(len(found), "feature"))
+    shown, count = found, render.hint(render.counted(len(found), "feature"))
+    if len(found) == top:
+        shown, count = found[:-1], render.hint(f"The first {QUERY_ROWS}; --all lists them all.")
     also = "died" if deleted else "born"
     return Result(
-        found, lambda: [views.features(found, also) if found else None, count], columns=COLUMNS
+        found, lambda: [views.features(shown, also) if found else None, count], columns=COLUMNS
     )
 
 
@@ -146,14 +157,18 @@ def xray(session: Session, id: int, top: int) -> Result:
 
     They show where, among the states that it covers, predictions were too low (+) or too high
     (-). They are stored at the last checkpoint and whenever the feature has a child; the
-    nearest to the current frame is drawn.
+    nearest to the current frame is drawn. With more than two classes, a bit has the error of
+    whichever class it is largest for.
     """
     run = session.at()
     found = run.xray(id)
     if found is None:
         none = f"No bit errors are stored for feature {id}: it died childless, between checkpoints."
-        return Result(None, lambda: render.text(none), rows=[])
-    return Result(found, lambda: feature_views.xray(run.vocabulary, found, top), rows=found.bits)
+        return Result(None, lambda: render.text(none), [], field_names(BitError))
+    several = run.output.width > 1
+    return Result(
+        found, lambda: feature_views.xray(run.vocabulary, found, top, several), rows=found.bits
+    )
 
 
 @command("Features", "why 1")

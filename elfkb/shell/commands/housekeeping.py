@@ -23,9 +23,8 @@ def rename(session: Session, names: tuple[str, ...]) -> Result:
         raise click.UsageError("Give the old name and the new. Quote a name that has spaces.")
     old, new = session.at(*names[:-1]).name, names[-1]
     rename(session.kb, old, new)
-    name, at, frame = (session.place.selector or "").partition("@")
-    if name == old and session.kb == session.place.kb:
-        session.place.selector = new + at + frame
+    if session.stands_in(old):
+        session.place.selector = str(session.place.selector).replace(old, new, 1)
     return Result({"old": old, "name": new}, lambda: render.text(f"Renamed {old} to {new}."))
 
 
@@ -46,9 +45,7 @@ def delete(session: Session, names: tuple[str, ...], yes: bool) -> Result:
         return Result({"deleted": []}, lambda: "Nothing was deleted.", status=1)
     for name in doomed:
         delete(session.kb, name)
-        if (session.place.selector or "").partition("@")[
-            0
-        ] == name and session.kb == session.place.kb:
+        if session.stands_in(name):
             session.place.selector = None
     return Result({"deleted": list(doomed)}, lambda: render.text(f"Deleted {listed}."))
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...history.results import Difference, Event
 from ...model.errors import InputError
 from .. import render, time_views, views
 from ..charts import Plot
 from ..params import FEATURE, RUN, SERIES, Count, Words
 from ..registry import command
-from ..result import Result
+from ..result import Result, field_names
 from ..session import Session
 
 if TYPE_CHECKING:
@@ -93,7 +94,9 @@ def diff(session: Session, a: str, b: str | None, top: int) -> Result:
     found = at(a).diff(at(b))
     kinds = {"added": found.added, "removed": found.removed, "changed": found.changed}
     rows = ({"kind": kind} | vars(each) for kind, own in kinds.items() for each in own)
-    return Result(found, lambda: time_views.diff(found, top), rows)
+    return Result(
+        found, lambda: time_views.diff(found, top), rows, ("kind", *field_names(Difference))
+    )
 
 
 @command("History", "plot", "plot features", "plot weights", "plot 1 2", table=True)
@@ -134,7 +137,7 @@ def plot(session: Session, what: tuple[str, ...], by: str | None, log: bool, hei
         for each in curves + traces
         for frame, step, value in zip(each.frames, each.steps, each.values, strict=True)
     )
-    return Result(curves + traces, view, rows)
+    return Result(curves + traces, view, rows, ("name", "frame", "step", "value"))
 
 
 @command("History", "events", "events --from 2 --to 4", table=True)
@@ -142,8 +145,12 @@ def plot(session: Session, what: tuple[str, ...], by: str | None, log: bool, hei
 @click.option("--to", "last", type=Count(0), help="The last frame. Default: the current one.")
 def events(session: Session, first: int, last: int | None) -> Result:
     """List births and deletions in order."""
-    found = session.at().events(first, last)
-    return Result(found, lambda: views.events(found) if found else render.hint("No events."))
+    return _listed(session.at().events(first, last))
+
+
+def _listed(found: list[Event]) -> Result:
+    none = render.hint("No events.")
+    return Result(found, lambda: views.events(found) if found else none, columns=field_names(Event))
 
 
 @command("History", "replay", "replay --from 2 --speed 10", table=True)
@@ -157,8 +164,7 @@ def replay(session: Session, first: int | None, speed: float | None) -> Result:
     """
     run = session.at()
     if not session.interactive:
-        found = run.events(first or 0)
-        return Result(found, lambda: views.events(found))
+        return _listed(run.events(first or 0))
     from ..player import Player
 
     if first is None:

@@ -60,12 +60,13 @@ def variables(session: Session) -> Result:
     """List the variables, with their values or thresholds."""
     from ...model.variables import Numbers
 
-    rows: list[dict[str, Any]] = [
-        {"variable": each.name, "kind": each.unit, "values": list(map(each.text, each.thresholds))}
-        if isinstance(each, Numbers)
-        else {"variable": each.name, "kind": "category", "values": list(each.values)}
-        for each in session.at().vocabulary.variables
-    ]
+    rows: list[dict[str, Any]] = []
+    for each in session.at().vocabulary.variables:
+        if isinstance(each, Numbers):
+            kind, values = str(each.unit), list(map(each.text, each.pair or each.thresholds))
+        else:
+            kind, values = "category", list(each.values)
+        rows.append({"variable": each.name, "kind": kind, "values": values})
 
     def brief(values: list[str]) -> str:
         if len(values) <= 12:

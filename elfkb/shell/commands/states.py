@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...history.results import Change, Contribution
 from ...history.states import assignments
 from ...model.errors import InputError
 from .. import state_views, views
 from ..params import STATE, Count
 from ..registry import command
-from ..result import Result
+from ..result import Result, field_names
 from ..session import Session
 from ..task_options import PluginCommand
 
@@ -89,7 +90,12 @@ def explain(
             for each in own
         ]
         records = subject.record, other.record
-        return Result(contrast, lambda: state_views.contrast(run, contrast, records, top), rows)
+        return Result(
+            contrast,
+            lambda: state_views.contrast(run, contrast, records, top),
+            rows,
+            ("covers", *field_names(Contribution)),
+        )
     explanation = run.explain(subject.codes)
     decision = _decision(session, run, subject, depth)
     return Result(
@@ -140,7 +146,9 @@ def blame(session: Session, state: tuple[str, ...], row: int | None, top: int) -
     """
     run = session.at()
     changes = run.blame(_subject(session, run, state, row).codes, top)
-    return Result(changes, lambda: [views.place(run), state_views.blame(changes)])
+    return Result(
+        changes, lambda: [views.place(run), state_views.blame(changes)], columns=field_names(Change)
+    )
 
 
 def _subject(
