@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import joblib
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -96,7 +98,7 @@ class _ELF(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 
@@ -150,6 +152,8 @@ class _ELF(BaseEstimator):
     def _checked(self, X: Any) -> Any:
         if is_frame(X) and all(X.shape):
             return X
+        if issparse(X):
+            X = X.toarray()
         dtype = object if isinstance(X, list | tuple) else None
         return check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self, input_name="X")
 
@@ -163,7 +167,7 @@ class _ELF(BaseEstimator):
         )
         if not fitted.vocabulary.variables:
             raise InputError(f"No column of X varies over its {len(table)} sample(s).")
-        self.notices_ = fitted.notices
+        self.notices_, self._spelling = fitted.notices, fitted.spelling
         return fitted.vocabulary, fitted.states
 
     def _column_name(self, column: str | int) -> str:
@@ -210,14 +214,14 @@ class _ELF(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = self._checked(X)
-        if hasattr(self, "feature_names_in_") and (names := _own_names(X)):
-            return self._predictor.score(as_table(X, names), self._threads)
-        if X.shape[1] != self.n_features_in_:
+        names = _own_names(X) if hasattr(self, "feature_names_in_") else []
+        if not names and X.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self._predictor.score(as_table(X, self._names), self._threads)
+        table = replace(as_table(X, names or self._names), spelling=self._spelling)
+        return self._predictor.score(table, self._threads)
 
 
 class ELFRegressor(RegressorMixin, _ELF):

@@ -31,11 +31,7 @@ class Table(TableFile):
         if table.find(self.target) in map(table.find, self.categorical):
             kind = kind or "classes"
         self._output, targets = tabular.fit_output(table, self.target, kind)
-        if not kind and not self._output.classes and _few_whole_numbers(targets):
-            self._notices.append(
-                f"Predicting {self._output.name!r} as a number. If its values are labels, "
-                "use --kind classes."
-            )
+        self._notices += tabular.target_notices(self._output, targets, guessed=not kind)
         everything = len(table)
         table, targets, weights = self._usable(table, targets, self.weight)
         self.left_out(everything - len(table), "row", "no target or no weight")
@@ -69,8 +65,3 @@ class Table(TableFile):
         weights = tabular.read_weights(table, weight)
         counted = weights > 0
         return table.take(counted), targets[counted], weights[counted]
-
-
-def _few_whole_numbers(targets: Floats) -> bool:
-    values = np.unique(targets[~np.isnan(targets)])
-    return 2 < len(values) <= 10 and not (values % 1).any()

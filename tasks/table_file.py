@@ -154,8 +154,9 @@ class TableFile(Task):
             )
         self._vocabulary = fitted.vocabulary
         self._notices += fitted.notices
-        # Stored with the options, so that a later file of a few days is read as this one was.
-        self.dates = self.dates or fitted.date_order
+        # Stored with the options, so that a later file of a few rows is read as this one was.
+        self.dates = self.dates or fitted.spelling.dates
+        self.decimal = self.decimal or fitted.spelling.decimal
         return fitted.states
 
     def divide(self, lessons: Batch, held: Mask, clusters: Indexes | None) -> None:

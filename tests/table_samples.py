@@ -2,10 +2,12 @@
 
 import csv
 import io
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 
+from elfkb import Numbers, Vocabulary
 from elfkb.tabular import fit_vocabulary, read_table
 
 HEADER = ["day", "city", "zip", "price", "count", "open", "note", "y"]
@@ -48,4 +50,8 @@ def saved(folder, content, name="table.csv"):
 def understood(file, **options):
     """All that learning sees of a file."""
     fitted = fit_vocabulary(read_table(file, **options))
-    return fitted.vocabulary, fitted.states.tolist()
+    variables = [
+        replace(each, mark="") if isinstance(each, Numbers) else each
+        for each in fitted.vocabulary.variables
+    ]
+    return Vocabulary(variables), fitted.states.tolist()

@@ -21,6 +21,7 @@ LEADING_VARIABLES = 8
 SMALL_BOARD = 144
 """The most squares on a board that is drawn beside each leading rule."""
 
+_FED_BY_PYTHON = ("embedded", "Estimator")
 _METRICS = {
     "r2": ("R²", "The share of the variation that it explains; 1 is perfect."),
     "rmse": ("RMSE", "The root of its mean squared miss."),
@@ -55,7 +56,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Summary:
-    """`subject` names what is predicted, and `source` what it was learned from."""
+    """`subject` names what is predicted, and `source` what it was learned from, if stored."""
 
     label: str
     status: Status
@@ -80,14 +81,13 @@ def summarise(run: Run) -> Summary:
         leading = run.rank(top=LEADING_RULES)
         squares = sum(map(len, vocabulary.board.cells)) if vocabulary.board else 0
         drawn = 0 < squares <= SMALL_BOARD
-        data = record.files.get("data")
         seeded = any(each.kind == "supplied" for each in run.view.store.events(record, 0, 0))
         return Summary(
             label=run.name if run.frame == run.last_frame else run.view.label,
             status=status,
             output=run.output,
             subject="" if run.output.name == Output().name else run.output.name,
-            source=_file_name(data["path"]) if data else _file_name(record.task),
+            source=_source(record),
             base=run.feature(ROOT).weight or 0.0,
             metrics=[_metric(name, value) for name, value in status.metrics.items()],
             measured=_measured(record, status),
@@ -129,6 +129,12 @@ def _metric(name: str, value: float) -> Metric:
     label, meaning = _METRICS.get(plain, (plain.replace("_", " ").capitalize(), ""))
     label += " in training" * ("training_" in name.removesuffix(plain))
     return Metric(name, label + ", optimistic" * name.startswith("optimistic_"), meaning, value)
+
+
+def _source(record: RunRecord) -> str:
+    if record.task in _FED_BY_PYTHON:
+        return ""
+    return _file_name(record.files["data"]["path"] if "data" in record.files else record.task)
 
 
 def _measured(record: RunRecord, status: Status) -> str:
@@ -188,7 +194,7 @@ def _settings(record: RunRecord) -> dict[str, dict[str, str]]:
 
 def _command(record: RunRecord) -> str | None:
     """The line that trains the run again, if one line can."""
-    if record.forked_from or record.task == "embedded":
+    if record.forked_from or record.task in _FED_BY_PYTHON:
         return None
     # Where the clock stopped a run, its steps are what repeats it.
     by_clock = record.time_limit is not None or record.state != "finished"

@@ -121,6 +121,8 @@ class Numbers:
     aliases: Sequence[str] = ()
     pair: Sequence[float] = ()
     """The only two values met, one each side of the one threshold. Rules name them instead."""
+    mark: str = ""
+    """What stood beside the numbers in training, such as $, % or kg."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "thresholds", tuple(map(float, self.thresholds)))

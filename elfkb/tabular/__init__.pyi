@@ -16,3 +16,4 @@ from .table import Table as Table
 from .targets import encode_targets as encode_targets
 from .targets import fit_output as fit_output
 from .targets import read_weights as read_weights
+from .targets import target_notices as target_notices

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..model.output import Floats
 from ..model.variables import Numbers, Unit, category_text
-from .spelling import DateOrder
+from .spelling import Spelling
 
 Rows = NDArray[np.int64]
 
@@ -22,8 +22,10 @@ class Numeric:
 
     values: NDArray[Any]
     unit: Unit = "number"
-    date_order: DateOrder | None = None
-    """How the dates were written, if their text could have been read both ways."""
+    spelling: Spelling | None = None
+    """How the values were written, if others like them could be read both ways."""
+    mark: str = ""
+    """What stood beside the numbers, such as $, % or kg."""
 
     def take(self, rows: Rows) -> "Numeric":
         return Numeric(self.values[rows], self.unit)

@@ -13,9 +13,9 @@ from ..model.labels import positions
 from ..model.output import Floats
 from ..model.variables import Categories, Numbers, States, Variable
 from ..model.vocabulary import Vocabulary
-from .columns import Text
+from .columns import Numeric, Text
 from .kernels import cut
-from .kinds import as_numbers, refuse_infinite
+from .kinds import as_numeric, refuse_infinite
 from .table import Table
 
 Codes = NDArray[np.uint8]
@@ -35,7 +35,7 @@ class NumberEncoder:
 
     def __init__(self, variable: Numbers, only: NDArray[np.integer] | None = None) -> None:
         kept = np.arange(len(variable.thresholds)) if only is None else only
-        self.unit = variable.unit
+        self.variable = variable
         leaves = 1 << max(len(kept), 1).bit_length()
         padded = np.full(leaves, np.inf)
         padded[: len(kept)] = np.array(variable.thresholds)[kept]
@@ -45,11 +45,37 @@ class NumberEncoder:
         self.codes[leaves + 1 : leaves + 1 + len(kept)] = kept + 1
 
     def __call__(self, table: Table, name: str, out: Codes) -> None:
-        self.write(table, name, as_numbers(table, name, self.unit), out)
+        column = as_numeric(table, name, self.variable.unit)
+        if column.mark != self.variable.mark:
+            _refuse_other_scale(f"Column {name!r} in {table.source}", column, self.variable)
+        self.write(table, name, column.floats(), out)
 
     def write(self, table: Table, name: str, values: Floats, out: Codes) -> None:
         if cut(values, self.tree, self.codes, out):
             refuse_infinite(table, name, values)
+
+
+def _refuse_other_scale(place: str, column: Numeric, variable: Numbers) -> None:
+    """A mark may come or go, except where 12% may have turned into 0.12, as workbooks store it."""
+    if column.mark and variable.mark:
+        if column.mark.casefold() != variable.mark.casefold():
+            raise InputError(
+                f"{place} is in {column.mark}, and the model learned it in {variable.mark}. "
+                "Convert it."
+            )
+    elif variable.mark == "%" and _are_fractions(column.floats()):
+        raise InputError(
+            f"{place} seems to hold fractions, and the model learned it as percentages. "
+            "Write 0.12 as 12%, with the sign."
+        )
+    elif column.mark == "%" and _are_fractions(np.array(variable.thresholds)):
+        raise InputError(
+            f"{place} holds percentages, and the model learned it as fractions. Write 12% as 0.12."
+        )
+
+
+def _are_fractions(values: Floats) -> bool:
+    return bool(0 < np.nanmax(np.abs(values), initial=0) <= 1)
 
 
 @cache

@@ -13,8 +13,8 @@ from ..model.variables import MAX_CODES, Categories, Numbers, States, Variable
 from ..model.vocabulary import MAX_VARIABLES, Vocabulary
 from .columns import Column, Numeric, Rows, Text
 from .encoding import CategoryEncoder, Codes, NumberEncoder, each, transposed
-from .kinds import FEW_VALUES, as_numbers, infer, refuse_infinite, stray_word, usual_spellings
-from .spelling import DateOrder
+from .kinds import FEW_VALUES, as_numeric, infer, refuse_infinite, stray_word, usual_spellings
+from .spelling import Spelling
 from .table import Table
 from .thresholds import bins_per_column, halfway, thresholds
 
@@ -42,8 +42,8 @@ class Fitted:
     states: States
     """Of all the table's rows."""
     notices: list[str]
-    date_order: DateOrder | None
-    """How the table writes dates like 01/02/2024, if it has any."""
+    spelling: Spelling
+    """How the table writes 1,234 and 01/02/2024, as far as it has shown."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def fit_vocabulary(
     def read(name: str) -> Column:
         if name in as_text:
             return replace(table.text(name), declared=True)
-        return Numeric(as_numbers(table, name)) if name in as_number else infer(table, name)
+        return as_numeric(table, name) if name in as_number else infer(table, name)
 
     columns = each(read, names, threads, height)
     bins = bins_per_column(sum(isinstance(column, Numeric) for column in columns))
@@ -101,9 +101,11 @@ def fit_vocabulary(
     variables = [outcome.variable for outcome in outcomes if outcome.variable]
     if len(variables) < len(names):
         codes = codes[[outcome.variable is not None for outcome in outcomes]]
-    orders = {column.date_order for column in columns if isinstance(column, Numeric)} - {None}
-    order = orders.pop() if len(orders) == 1 else None
-    return Fitted(Vocabulary(variables), transposed(codes), _notices(names, outcomes), order)
+    shown = [each.spelling for each in columns if isinstance(each, Numeric) and each.spelling]
+    if table.spelling.decimal == "comma":  # Such numbers were converted as the file was read.
+        shown.append(Spelling("comma"))
+    notices = _notices(names, outcomes)
+    return Fitted(Vocabulary(variables), transposed(codes), notices, Spelling.agreed(shown))
 
 
 def _fit_numbers(
@@ -121,7 +123,8 @@ def _fit_numbers(
     cuts = thresholds(present, bins, column.unit).tolist()
     pair = _pair(values, present) if len(cuts) == 1 and column.unit == "number" else ()
     fill = _median(present) if complete else None
-    variable = Numbers(name, [halfway(*pair)] if pair else cuts, fill, column.unit, pair=pair)
+    cuts = [halfway(*pair)] if pair else cuts
+    variable = Numbers(name, cuts, fill, column.unit, pair=pair, mark=column.mark)
     NumberEncoder(variable).write(table, name, values, out)
     return _Outcome(variable)
 

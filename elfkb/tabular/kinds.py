@@ -13,7 +13,7 @@ from ..model.labels import MISSING_MARKS, loose
 from ..model.output import Floats
 from ..model.variables import EXAMPLES, Unit, read_time
 from .columns import Column, Numeric, Text
-from .spelling import UNREADABLE, DateOrder, is_number, read_date, read_number
+from .spelling import UNREADABLE, Spelling, is_number, read_date, read_number
 from .table import Table
 
 MOSTLY = 0.9
@@ -25,7 +25,6 @@ _SAMPLE = 200
 _TRUTHS = {"false": "0", "true": "1"}
 _DIGIT = re.compile(r"\d")
 _LEADING_ZERO = re.compile(r"^0\d+$", re.MULTILINE)
-_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 _UNITS: tuple[Unit, ...] = ("number", "date", "time")
 
 
@@ -83,11 +82,15 @@ def usual_spellings(counts: Mapping[str, int]) -> list[str]:
 
 
 def as_numbers(table: Table, name: str, unit: Unit = "number") -> Floats:
+    return as_numeric(table, name, unit).floats()
+
+
+def as_numeric(table: Table, name: str, unit: Unit = "number") -> Numeric:
     """A column that has to hold values of this unit."""
     column = table[name]
     if isinstance(column, Numeric):
         if column.unit == unit:
-            return column.floats()
+            return column
         column = column.text()
     if unit == "number":  # A column of 0 and 1 is often boolean elsewhere.
         column = Text.of(column.codes, [_TRUTHS.get(label, label) for label in column.labels])
@@ -98,7 +101,7 @@ def as_numbers(table: Table, name: str, unit: Unit = "number") -> Floats:
         if serial:
             remedy = f"If it is a spreadsheet's serial number, format the column as {unit}s"
         raise InputError(f"{_cell(table, name, column, bad)} is not {EXAMPLES[unit]}. {remedy}.")
-    return _chosen(table, name, column, readings, unit).floats()
+    return _chosen(table, name, column, readings, unit)
 
 
 def refuse_infinite(table: Table, name: str, values: Floats) -> None:
@@ -141,8 +144,19 @@ def _chosen(table: Table, name: str, column: Text, readings: Floats, unit: Unit)
     differs = (readings[:, 0] < readings[:, 1]) | (readings[:, 0] > readings[:, 1])
     if not first_fails and not second_fails and differs.any():
         side = _tie_break(table, name, column, differs, unit)
-    order = _ORDERS[side] if unit == "date" and (differs.any() or fails.any()) else None
-    return Numeric(column.spread(readings[:, side], math.nan), unit, order)
+    spelling = None
+    mark = _mark(column.labels) if unit == "number" else ""
+    if unit == "date" and (differs.any() or fails.any()):
+        spelling = Spelling(dates="month-first" if side else "day-first")
+    elif unit == "number" and (side or any("," in label for label in column.labels)):
+        spelling = Spelling(decimal="comma" if side else "point")
+    return Numeric(column.spread(readings[:, side], math.nan), unit, spelling, mark)
+
+
+def _mark(labels: Sequence[str]) -> str:
+    """Of numbers that have been read, so that they have at most one."""
+    marks = (read_number(label)[1] for label in labels[:_SAMPLE] if label not in MISSING_MARKS)
+    return next(filter(None, marks), "")
 
 
 def _tie_break(

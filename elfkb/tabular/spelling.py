@@ -8,7 +8,7 @@ that doesn't fit, and the rest of the column decides between them.
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -37,6 +37,14 @@ class Spelling:
     def of(cls, options: Mapping[str, Any]) -> "Spelling":
         """For a later file, from the options of the task that was trained."""
         return cls(options.get("decimal"), options.get("dates"), borrowed=True)
+
+    @classmethod
+    def agreed(cls, spellings: Collection["Spelling"]) -> "Spelling":
+        """For later data: what these say, where they don't contradict each other."""
+        marks = {each.decimal for each in spellings} - {None}
+        orders = {each.dates for each in spellings} - {None}
+        decimal = marks.pop() if len(marks) == 1 else None
+        return cls(decimal, orders.pop() if len(orders) == 1 else None, borrowed=True)
 
 
 _AMOUNT = re.compile(

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..model.errors import InputError
-from ..model.labels import in_order, positions
+from ..model.labels import MISSING_MARKS, in_order, positions
 from ..model.output import Floats, Output
 from .columns import Numeric, Text
 from .kinds import as_numbers, infer, refuse_infinite, usual_spellings
@@ -39,6 +39,19 @@ def fit_output(table: Table, name: str, kind: Kind | None = None) -> tuple[Outpu
     text = column.text()
     output = class_output(name, in_order(usual_spellings(text.census()[0])))
     return output, _class_indexes(text, output)
+
+
+def target_notices(output: Output, targets: Floats, guessed: bool) -> list[str]:
+    """Where the target may have been misunderstood. `guessed` says that no kind was given."""
+    if marks := [label for label in output.classes if label in MISSING_MARKS]:
+        listed = ", ".join(map(repr, marks))
+        return [f"Predicting {listed} as a class. If that means unknown, empty those cells."]
+    values = np.unique(targets[~np.isnan(targets)]) if guessed and not output.classes else ()
+    if 2 < len(values) <= 10 and not np.mod(values, 1).any():
+        return [
+            f"Predicting {output.name!r} as a number. If its values are labels, use --kind classes."
+        ]
+    return []
 
 
 def class_output(name: str, classes: list[str]) -> Output:

@@ -245,11 +245,22 @@ def test_what_a_vocabulary_cannot_hold_is_named(columns, message):
         ([1, 2], ["3", "many"], "'many' in row 2 .* not a number"),
         ([1, 2], [1, math.inf], "row 2 .* infinite"),
         (["2024-01-01", "2024-02-01"], [45300], "'45300' in row 1 .* not a date"),
+        (["$1", "$2"], ["€1"], "is in €, and the model learned it in [$]"),
+        ([f"{n} kg" for n in range(3, 30)], ["3 lb"], "is in lb"),
+        (["5%", "12%"], [0.05, None], "seems to hold fractions"),
+        ([0.05, 0.12], ["5%"], "holds percentages"),
     ],
 )
 def test_a_value_of_the_wrong_kind_is_named(seen, later, message):
     with pytest.raises(InputError, match=message):
         encode(as_table({"a": later}), Vocabulary([variable_of(seen)]))
+
+
+@pytest.mark.parametrize(
+    ("seen", "later"), [(["5%", "12%"], [0, 12]), ([5, 12], ["5%", "12%"]), (["$0", "$1"], [0, 1])]
+)
+def test_a_mark_may_come_or_go(seen, later):
+    assert encode(as_table({"a": later}), Vocabulary([variable_of(seen)])).tolist() == [[0], [1]]
 
 
 @given(st.data(), st.booleans())

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import elfkb
 from elfkb import InputError
 from elfkb.sklearn import ELFClassifier, ELFRanker, ELFRegressor
 from elfkb.store import Store
@@ -145,3 +146,21 @@ def test_a_ranker_learns_from_scattered_groups():
         ELFRanker().fit(X, chosen & (groups != "7"), groups)
     with pytest.raises(InputError, match="Pass groups"):
         ELFRanker().fit(X, chosen)
+
+
+def test_a_later_row_is_read_as_the_training_rows_were_spelled():
+    frame = pl.DataFrame({"day": ["01/13/2024", "06/01/2024"] * 20})
+    model = ELFRegressor().fit(frame, [0, 1] * 20)
+    assert model.predict(pl.DataFrame({"day": ["06/01/2024"]})) == pytest.approx(1)
+    frame = pl.DataFrame({"price": ["2,5", "1.000"] * 20})
+    model = ELFRegressor().fit(frame, [0, 1] * 20)
+    assert model.predict(pl.DataFrame({"price": ["1.000"]})) == pytest.approx(1)
+
+
+def test_the_report_of_a_fit_offers_no_command_that_cannot_run(tmp_path):
+    ELFRegressor(1, kb=tmp_path / "kb.db", name="fit").fit([[0], [1]] * 9, [0, 1] * 9)
+    with elfkb.open(tmp_path / "kb.db") as kb:
+        kb.run("fit").report(tmp_path / "fit.md")
+    text = (tmp_path / "fit.md").read_text()
+    assert "elfkb learned them in 18 steps" in text
+    assert "elfkb train" not in text

@@ -234,3 +234,16 @@ def test_people_stay_on_one_side_of_a_split(tmp_path):
 def test_bad_choices_are_named(rows, options, message, tmp_path):
     with pytest.raises(InputError, match=message):
         prepared(Choices, data=saved(tmp_path, "g,x,c\n" + rows), group="g", chosen="c", **options)
+
+
+def test_a_class_that_may_mean_unknown_gets_a_notice(tmp_path):
+    task = Table(data=saved(tmp_path, "x,y\n" + "1,yes\n2,no\n3,NA\n" * 9), target="y")
+    task.prepare("refit", 0)
+    assert "Predicting 'NA' as a class" in task.notices()[0]
+
+
+def test_a_later_file_takes_the_training_files_decimal_mark(tmp_path):
+    task = Table(data=saved(tmp_path, "x\ty\n" + "2,5\t1\n1.500\t9\n" * 9), target="y")
+    task.prepare("refit", 0)
+    later = read_like(saved(tmp_path, "x\n1.500\n", "later.csv"), vars(task), ["x"])
+    assert encode(later, task.vocabulary()).tolist() == [[1]]
