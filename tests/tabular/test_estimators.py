@@ -159,8 +159,7 @@ def test_a_later_row_is_read_as_the_training_rows_were_spelled():
 
 def test_the_report_of_a_fit_offers_no_command_that_cannot_run(tmp_path):
     ELFRegressor(1, kb=tmp_path / "kb.db", name="fit").fit([[0], [1]] * 9, [0, 1] * 9)
-    with elfkb.open(tmp_path / "kb.db") as kb:
-        kb.run("fit").report(tmp_path / "fit.md")
+    elfkb.open(tmp_path / "kb.db").run("fit").report(tmp_path / "fit.md")
     text = (tmp_path / "fit.md").read_text()
     assert "elfkb learned them in 18 steps" in text
     assert "elfkb train" not in text
