@@ -1,6 +1,5 @@
 """From a command line to its output and exit status."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -19,7 +18,6 @@ HELP_FLAGS = ("--help", "-h")
 
 def dispatch(arguments: Sequence[str], place: Place) -> int:
     """Run one command, show its result or its error, and return the exit status."""
-    gc.set_threshold(10_000)  # At the default, collecting takes a third of a large look-up.
     session = Session(place)
     try:
         result = _invoke(session, list(arguments))

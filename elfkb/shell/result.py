@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from ..export.text import csv_text
 
@@ -43,7 +43,7 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in field_names(type(value))}
+        return {name: plain(getattr(value, name)) for name in field_names(cast(Any, type(value)))}
     if hasattr(value, "_asdict"):
         return plain(value._asdict())
     if isinstance(value, Mapping):

@@ -173,9 +173,6 @@ class Store:
         with self.reading() as connection:
             return series.sums(connection, run, ids, last)
 
-    def evidence(self, run: RunRecord, id: int) -> Evidence | None:
-        return self.all_evidence(run, [id]).get(id)
-
     def all_evidence(self, run: RunRecord, ids: Iterable[int]) -> dict[int, Evidence]:
         """The evidence for many births, by id. Supplied features and the root have none."""
         wanted = list(ids)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Result, func, select
+from sqlalchemy import Connection, CursorResult, func, select
 
 from ..model.output import Floats
 from . import blobs
@@ -31,12 +31,15 @@ class Lives(NamedTuple):
 
     @classmethod
     def of(cls, connection: Connection, run: RunRecord) -> "Lives":
+        """Read once for each snapshot of the file."""
+        if known := connection.info.get(key := (cls, run.id, run.frames)):
+            return known
         columns = features.c.id, features.c.born, func.coalesce(features.c.died, run.frames)
         lists = select(*map(func.group_concat, columns)).where(features.c.run_id == run.id)
         table = np.array(
             [np.fromstring(t, np.int64, sep=",") for t in connection.execute(lists).one()]
         )
-        return cls(*table[:, table[0].argsort()])
+        return connection.info.setdefault(key, cls(*table[:, table[0].argsort()]))
 
 
 class _Block(NamedTuple):
@@ -68,29 +71,29 @@ def traces(
 
 def sums(connection: Connection, run: RunRecord, ids: Sequence[int], last: int) -> Floats:
     """One product for each frame up to `last`, with a mask that follows the births and deaths."""
-    lives, totals = Lives.of(connection, run), np.empty((last + 1, run.output.width))
-    moments = np.concatenate([lives.born, lives.died])
-    order = moments.argsort(kind="stable")  # A feature that never lived is born first.
-    events = zip(moments[order].tolist(), np.tile(lives.ids, 2)[order].tolist(), strict=True)
-    wanted, live, mask = set(ids), list[int](), array("d")
-    rows = _arrays(connection, run, frame_weights.c.frame <= last).partitions(_BLOCK)
-    (when, id), frame = next(events), -1
-    for frame, [stored] in enumerate(chain.from_iterable(rows)):
-        while when <= frame:
-            place = bisect_left(live, id)
-            if place < len(live) and live[place] == id:
-                del live[place], mask[place]
-            else:
-                live.insert(place, id)
-                mask.insert(place, id in wanted)
-            when, id = next(events)  # The root dies after the last frame.
-        if len(stored) != len(live) * totals.strides[0]:
-            raise _changed(run)
-        weights = np.ndarray((len(live), totals.shape[1]), blobs.WEIGHT, stored)
-        np.frombuffer(mask).dot(weights, totals[frame])
-    if frame != last:
+    lives, width = Lives.of(connection, run), run.output.width
+    lives = Lives(*(column[lives.born < lives.died] for column in lives))
+    if (np.diff(lives.born) < 0).any():  # Ids rise with time, so the newborn come last.
         raise _changed(run)
-    return totals
+    wanted, dying = np.isin(lives.ids, ids).tolist(), lives.died.argsort().tolist()
+    counts = (np.sort(each).searchsorted(range(last + 1), "right").tolist() for each in lives[1:])
+    rows = _arrays(connection, run, frame_weights.c.frame <= last).partitions(_BLOCK)
+    weight = np.dtype((blobs.WEIGHT, (width,))) if width > 1 else blobs.WEIGHT
+    totals, live, mask, born, died = [], list[int](), array("d"), 0, 0
+    try:
+        for [stored], births, deaths in zip(chain.from_iterable(rows), *counts, strict=True):
+            while born < births:
+                live.append(born)
+                mask.append(wanted[born])
+                born += 1
+            while died < deaths:
+                place = bisect_left(live, dying[died])
+                del live[place], mask[place]
+                died += 1
+            totals.append(np.frombuffer(mask).dot(np.frombuffer(stored, weight)))
+    except ValueError:
+        raise _changed(run) from None
+    return np.reshape(totals, (-1, width))
 
 
 def _places(ascending: NDArray[np.int64], ids: NDArray[np.int64]) -> tuple[np.ndarray, np.ndarray]:
@@ -108,15 +111,17 @@ def _blocks(connection: Connection, run: RunRecord, numbers: NDArray[np.int64]) 
         some = (lives.born <= these[-1]) & (lives.died > these[0])
         born, died = lives.born[some].astype(np.int32), lives.died[some].astype(np.int32)
         alive = (born <= these) & (died > these)
-        weights = np.frombuffer(b"".join([row[0] for row in rows]), blobs.WEIGHT)
-        warps = np.frombuffer(b"".join([row[1] for row in rows]), blobs.WARP)
+        weights = np.frombuffer(b"".join([row.weights for row in rows]), blobs.WEIGHT)
+        warps = np.frombuffer(b"".join([row.warps for row in rows]), blobs.WARP)
         if len(rows) != len(these) or len(weights) != np.count_nonzero(alive) * run.output.width:
             raise _changed(run)
         span = slice(start, start + _BLOCK)
         yield _Block(span, lives.ids[some], alive, weights.reshape(-1, run.output.width), warps)
 
 
-def _arrays(connection: Connection, run: RunRecord, condition: Any, *more: Any) -> Result[Any]:
+def _arrays(
+    connection: Connection, run: RunRecord, condition: Any, *more: Any
+) -> CursorResult[Any]:
     """The weights, and `more` columns, of the frames that meet a condition."""
     connection.exec_driver_sql(f"PRAGMA mmap_size = {2**30}").close()  # Quicker to scan.
     query = select(frame_weights.c.weights, *more).order_by(frame_weights.c.frame)

@@ -35,13 +35,13 @@ def fingerprints(task: Task) -> dict[str, dict[str, Any]]:
     """Of the files that the task's options name."""
     paths = {s.name: getattr(task, s.name) for s in describe(type(task)) if s.type is Path}
     return {
-        name: _fingerprint(Path(path).absolute())
+        name: fingerprint(Path(path).absolute())
         for name, path in paths.items()
         if path is not None and Path(path).is_file()
     }
 
 
-def _fingerprint(path: Path) -> dict[str, Any]:
+def fingerprint(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -53,7 +53,7 @@ def _fingerprint(path: Path) -> dict[str, Any]:
 def versions(task: str) -> dict[str, str]:
     """What a run's results depend on, beyond its options."""
     located = locate(task)
-    plugin = {"plug-in": _fingerprint(located[0])["sha256"][:12]} if located else {}
+    plugin = {"plug-in": fingerprint(located[0])["sha256"][:12]} if located else {}
     return _library_versions() | plugin
 
 

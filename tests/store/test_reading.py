@@ -84,7 +84,7 @@ def test_any_history_reads_back_exactly(tmp_path_factory, seed, length, classes)
             weights[number, model.ids], warps[number, model.ids] = model.weights, frame.warps
             assert store.frame_at_step(run, 10 * number + 9) == number
         for birth in births[1:]:
-            evidence = store.evidence(run, birth.id)
+            evidence = store.all_evidence(run, [birth.id]).get(birth.id)
             assert evidence.runners_up == birth.evidence.runners_up
             assert np.array_equal(evidence.bit_errors, birth.evidence.bit_errors)
     some, when = list(range(len(births)))[::-2], list(range(length))[::-3]

@@ -17,7 +17,7 @@ from ..options import OptionSpec, build, describe, flag, given, names
 from ..outcome import ShouldStop
 from ..plan import Limits, divide
 from ..plugins import DEFAULT_METHOD, METHODS, label, load_method, load_task
-from ..sources import make_task, versions
+from ..sources import fingerprint, make_task, versions
 from ..starting import train
 
 MAX_RUNS = 100_000
@@ -82,7 +82,7 @@ def plan(
     task, everything = label(task), list(settings.values())
     shared = {k: v for each in everything for k, v in each.items() if k not in {*axes, "threads"}}
     files = {file for each in everything for file in _files(each).values()}
-    contents = list(map(_file_digest, sorted(files)))
+    contents = [fingerprint(file)["sha256"] for file in sorted(files)]
     identity = [task, versions(task).get("plug-in"), shared, sorted(axes), contents]
     sweep = f"{name or task.rpartition(':')[2].lower()}-{_digest(_json(identity))}"
     jobs = [
@@ -140,14 +140,6 @@ def _checked(task: str, options: dict[str, Any], methods: list[str]) -> dict[str
 
 def _files(options: Mapping[str, Any]) -> dict[str, Path]:
     return {name: v for name, v in options.items() if isinstance(v, Path) and v.is_file()}
-
-
-def _file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _converted(spec: OptionSpec, value: Any) -> Any:
