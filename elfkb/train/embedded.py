@@ -89,6 +89,8 @@ class Embedded:
         if self._output.link == "softmax":
             raise InputError("A run with several outputs cannot learn preferences. Use teach.")
         if single:
+            if not len(losers):
+                raise InputError("A preference needs at least one worse state.")
             codes = winners.tobytes() + losers.tobytes()
             self._pupil.learn_one((Preferences, bootstrapped), codes, 1 + len(losers))
             return

@@ -48,7 +48,7 @@ def fork(
     store = Store(kb)
     parent = store.run(run)
     if frame is not None:
-        frame = store.frame(parent, frame).number
+        frame = store.frame(parent, frame + parent.frames * (frame < 0)).number
     check_room(kb, name)
     method, trains = method or parent.method, steps is not None or time is not None
     own = {"seed": seed, "steps": steps, "time": time, "batch": batch, "threads": threads}

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..learn.lessons import Batch
+from ..model.errors import ElfError
 from ..store.reader import Store
 from ..store.records import OPTIMISTIC, RunRecord, StoreError
+from .sources import task_of
 from .task import Task
 
 
@@ -22,7 +25,8 @@ def last_unseen_frame(
         return parent.frames - 1
     if parent.optimistic:
         return -1
-    if changed and not (_same_files(parent, files) and _same_split(store, parent, task)):
+    held_out = dataset.held_out
+    if changed and not (_same_files(parent, files) and _same_split(store, parent, task, held_out)):
         return -1 if parent.forked_from else 0
     return parent.frames - 1 if parent.metrics_frame is None else parent.metrics_frame
 
@@ -40,9 +44,13 @@ def _same_files(parent: RunRecord, files: dict[str, Any]) -> bool:
     return then == now
 
 
-def _same_split(store: Store, parent: RunRecord, task: Task) -> bool:
-    """A task says which lessons it holds out under `held_out` in its snapshot, if at all."""
+def _same_split(store: Store, parent: RunRecord, task: Task, held_out: Batch) -> bool:
+    """A task may list its held-out lessons in its snapshot. If not, the lessons are compared."""
     with suppress(KeyError, StoreError):
         then = store.checkpoint(parent)["feed"]["task"]["held_out"]
         return np.array_equal(then, task.snapshot()["held_out"])
+    with suppress(ElfError):
+        dataset = task_of(parent, type(task)).dataset()
+        if dataset and dataset.held_out:
+            return np.array_equal(dataset.held_out.states, held_out.states)
     return False

@@ -80,10 +80,7 @@ class Journal:
         if not (due and self.feed):
             return {}
         self._curve_marks = [int(clock * CURVE_SPACING) + 1 for clock in (frame.step, frame.round)]
-        return self._named(self.feed.task.curves(frame.model))
-
-    def _named(self, figures: Mapping[str, float]) -> dict[str, float]:
-        return as_optimistic(_figures(figures)) if self.optimistic else _figures(figures)
+        return _figures(self.feed.task.curves(frame.model))
 
     @property
     def _rereads(self) -> bool:
@@ -145,8 +142,10 @@ class Journal:
             return
         yield
         task, frame = self.feed.task, self._entries[-1].frame
-        curves = self._named(task.curves(frame.model)) if self.writer else {}
-        self._entries[-1] = Entry(frame, curves, self._named(task.evaluate(frame.model)))
+        curves = _figures(task.curves(frame.model)) if self.writer else {}
+        scores = _figures(task.evaluate(frame.model))
+        scores = as_optimistic(scores) if self.optimistic else scores
+        self._entries[-1] = Entry(frame, curves, scores)
         if (dataset := self.feed.dataset) and dataset.held_out and self.learner.steps:
             yield from self.learner.last_fit(dataset.held_out)
 

@@ -194,3 +194,10 @@ def test_ctrl_c_waits_for_the_lesson_under_way(kb, monkeypatch):
     with pytest.raises(KeyboardInterrupt), embed(kb, "paper") as elf:
         elf.teach(STATES, truth(STATES))
     assert (Store(kb).run().state, Store(kb).run().steps) == ("finished", 1500)
+
+
+def test_a_preference_over_nothing_is_refused():
+    with elfkb.embed([elfkb.flag("a")], method="paper") as elf:
+        with pytest.raises(elfkb.InputError, match="at least one worse"):
+            elf.prefer([1], [])
+        assert elf.steps == 0

@@ -148,6 +148,35 @@ def test_scores_on_rows_that_were_seen_are_never_called_held_out(table, changes)
     assert list(elfkb.fork(table, "fork", 0, name="again", time=60).metrics)[:2] == names
 
 
+class Split(elfkb.Task):
+    """Holds out rows by its seed, and keeps no record of which."""
+
+    scale: float = 1.0
+
+    def prepare(self, method, seed):
+        states = np.random.default_rng(seed).permutation(np.arange(100))[:, None]
+        self.parts = [elfkb.Targets(rows, self.scale * rows[:, 0]) for rows in np.split(states, 2)]
+
+    def vocabulary(self):
+        return elfkb.Vocabulary([elfkb.Numbers("x", range(99))])
+
+    def dataset(self):
+        return elfkb.Dataset(*self.parts)
+
+    def evaluate(self, model):
+        return {"size": model.size}
+
+
+@pytest.mark.parametrize(
+    ("changes", "score"),
+    [({"scale": 2}, "size"), ({"seed": 1}, "optimistic_size"), ({"frame": -1}, "optimistic_size")],
+)
+def test_any_task_with_held_out_lessons_is_forked_honestly(tmp_path, changes, score):
+    elfkb.fit(Split, tmp_path / "kb.db", max_features=3)
+    fork = elfkb.fork(tmp_path / "kb.db", name="fork", task=Split, time=60, **changes)
+    assert list(fork.metrics) == [score]
+
+
 def test_resuming_forgets_the_last_fit(table):
     first = Store(table).run().metrics
     assert elfkb.resume(table, time=60).metrics == first
