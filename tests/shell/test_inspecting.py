@@ -307,3 +307,13 @@ def test_a_number_with_two_values_is_named_by_them(here):
         ("7", "flag = 2"),
         ("2", "flag = 7"),
     }
+
+
+def test_a_state_may_be_spelled_as_the_file_spells_it(here):
+    rows = [f'"${n},205.50",{n % 28 + 1:02}/03/2023,{n + n % 28 / 2}' for n in range(1, 200)]
+    (here / "bank.csv").write_text("\n".join(["balance,day,y", *rows]))
+    assert run("train", "table", "--data", "bank.csv", "--target", "y", "--json").json
+    row = run("explain", "--row", 150, "--json").json
+    for base in ([], ["--row", 1]):
+        assert run("explain", *base, "balance=$150,205.50", "day=11/03/2023", "--json").json == row
+    assert "balance takes a number" in run("explain", "--row", 1, "balance=lots").err

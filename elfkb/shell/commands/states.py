@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,6 +11,7 @@ import click
 from ...history.results import Change, Contribution
 from ...history.states import assignments
 from ...model.errors import InputError
+from ...model.vocabulary import Vocabulary
 from .. import state_views, views
 from ..params import STATE, Count
 from ..registry import command
@@ -170,11 +171,29 @@ def _subject(
     if len(words) > 1 and all("=" in word for word in words):
         text = " ".join(_pair(*word.split("=", 1)) for word in words)
     values = assignments(run.vocabulary, text)
-    if base is None:
-        return Subject(run.state(text), record=values)
-    # The file's outcome is no longer this state's.
-    known = {name: value for name, value in base.record.items() if name != run.output.name}
-    return Subject(run.state(text, base.codes), record=known | values)
+    spelled = _spelled_as_in_file(run, values) if views.reads_table(run) else {}
+    codes = run.state(values | dict.fromkeys(spelled), base.codes if base else None)
+    codes[[run.vocabulary.index(name) for name in spelled]] = list(spelled.values())
+    known = dict(base.record if base else {})
+    known.pop(run.output.name, None)  # The file's outcome is no longer this state's.
+    return Subject(codes, record=known | values)
+
+
+def _spelled_as_in_file(run: "Run", values: dict[str, str | None]) -> dict[str, int]:
+    """The codes of values such as $1,205.58 and 01/03/2023, which only a table can read."""
+    codes = {}
+    for name, value in values.items():
+        variable = run.vocabulary.variables[run.vocabulary.index(name)]
+        try:
+            variable.code(value)
+        except InputError:
+            from ... import tabular
+
+            spelling = tabular.Spelling.of(run.record.task_options)
+            table = replace(tabular.as_table({name: [value]}), spelling=spelling)
+            with suppress(InputError):  # Then the usual message says what the variable takes.
+                codes[name] = tabular.encode(table, Vocabulary([variable])).item()
+    return codes
 
 
 def _pair(name: str, value: str) -> str:
