@@ -39,6 +39,9 @@ class Domain(Playable, Task):
     )
     trace: float | None = option(None, help="The λ of TD(λ); 0 is TD(0).", low=0, high=1)
     explore: float | None = option(None, help="The chance of a random move.", low=0, high=1)
+    opening: int | None = option(
+        None, help="Over so many first moves, the chance of a random one falls from 1.", low=0
+    )
     temperature: float | None = option(
         None, help="Draw moves in proportion to exp(value / this); 0 is greedy.", low=0
     )
@@ -139,7 +142,8 @@ class Domain(Playable, Task):
         moves = self.expand(position)
         if self.backup != "preference":
             values = self.move_values(model, position, moves, depth)
-            return decision(self, model, position, moves, values, values)
+            quiet = self.quiet(moves.positions)
+            return decision(self, model, position, moves, values, values, quiet)
         signs = self.signs(position) * self.model_signs(moves.positions)
         values = signs * model.predict(self.encode(moves.positions))
         ranks = self._player.relative.ranks(model, position, moves, depth)

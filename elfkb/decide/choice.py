@@ -22,15 +22,16 @@ def choose(
     values: Floats,
     starts: Indexes,
     rng: np.random.Generator,
-    explore: float = 0.0,
+    explore: float | Floats = 0.0,
     temperature: float = 0.0,
 ) -> Choice:
     """Draw each group's move: any one with the chance `explore`, and otherwise in proportion
     to exp(value / temperature). Ties for the best are split evenly."""
     draws = rng.random((len(starts) - 1, 3))
+    random = draws[:, 0] < explore
     best, chosen = np.empty((2, len(draws)), np.int64)
-    _choose(values, starts, draws, float(explore), float(temperature), best, chosen)
-    return Choice(best, chosen, draws[:, 0] < explore)
+    _choose(values, starts, draws, random, float(temperature), best, chosen)
+    return Choice(best, chosen, random)
 
 
 @kernel(_nrt=False)
@@ -38,7 +39,7 @@ def _choose(
     values: Floats,
     starts: Indexes,
     draws: Floats,
-    explore: float,
+    random: np.ndarray,
     temperature: float,
     best: Indexes,
     chosen: Indexes,
@@ -46,7 +47,7 @@ def _choose(
     for group in range(len(best)):
         first, end = starts[group], starts[group + 1]
         best[group] = chosen[group] = _draw(values, first, end, 0.0, draws[group, 1])
-        if draws[group, 0] < explore:
+        if random[group]:
             chosen[group] = first + int(draws[group, 2] * (end - first))
         elif temperature > 0:
             chosen[group] = _draw(values, first, end, temperature, draws[group, 2])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.model import Model
 from ..model.output import Floats
-from .world import Moves, Positions, World
+from .world import Mask, Moves, Positions, World
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,22 @@ class Decision:
     successors: tuple[Successor, ...]
     """The best first."""
     differences: tuple[Difference, ...]
-    """The largest first. There are none where an outcome decides, or the move is forced."""
+    """The largest first. There are none where the move is forced, or more than scores decide."""
 
 
 def decision(
-    world: World, model: Model, position: Positions, moves: Moves, values: Floats, ranks: Floats
+    world: World,
+    model: Model,
+    position: Positions,
+    moves: Moves,
+    values: Floats,
+    ranks: Floats,
+    quiet: Mask | None = None,
 ) -> Decision:
-    """Lay out the moves of an array of one position, in the order of `ranks`."""
+    """Lay out the moves of an array of one position, in the order of `ranks`.
+
+    Successors that aren't `quiet` were valued by playing on, not by their own features.
+    """
     order = np.argsort(-ranks, kind="stable")
     ended = ~np.isnan(world.outcome(moves.positions))
     successors = tuple(
@@ -54,7 +63,8 @@ def decision(
         )
         for row in order
     )
-    if len(order) < 2 or ended[order[:2]].any():
+    scored = ~ended if quiet is None else quiet & ~ended
+    if len(order) < 2 or not scored[order[:2]].all():
         return Decision(successors, ())
     pair = moves.positions[order[:2]]
     signs = world.signs(position) * world.model_signs(pair)

@@ -15,6 +15,8 @@ class Learning:
     """The λ of TD(λ)."""
     explore: float = 0.1
     """The chance of a uniformly random move."""
+    opening: int = 0
+    """Over so many first moves, that chance falls from 1, so that episodes begin differently."""
     temperature: float = 0.0
     """Other moves are drawn in proportion to exp(value / temperature); 0 takes a best one."""
     depth: int = 1

@@ -88,7 +88,10 @@ class Player:
         settings = self.world.settings
         if advised is not None:
             values = np.where(advised, 0.0, -np.inf)
-        return choose(values, moves.starts, rng, settings.explore, settings.temperature)
+        explore: float | Floats = settings.explore
+        if settings.opening:
+            explore = np.maximum(explore, 1 - self.episodes.ages / settings.opening)
+        return choose(values, moves.starts, rng, explore, settings.temperature)
 
     def _joined(self, plies: list[_Siblings]) -> Preferences:
         joined = _Siblings(*map(np.concatenate, zip(*plies, strict=True)))

@@ -31,13 +31,13 @@ from .mcts import Mcts
 from .observation import Observer
 
 START = "start"
-SCORED_MOVES = 10_000
+SCORED_MOVES = 60_000
 """Bounds the work of scoring a run: from 2 games of go to 100 of tic-tac-toe."""
 FEW_ACTIONS = 20
 SUCCESSORS = 1024
 """About how many to make for each move of all episodes, so that a run can stop promptly."""
-RANDOM_MOVES = 3
-"""In a game of full length."""
+MAX_OPENING = 12
+SECONDS = 420
 
 
 class OpenSpiel(Domain):
@@ -108,22 +108,33 @@ class OpenSpiel(Domain):
         return Output(link="squash" if squashed else "identity")
 
     def learning(self) -> Learning:
-        explore = min(RANDOM_MOVES / self._length, 0.5)
-        episodes = min(max(SUCCESSORS // self._breadth, 4), 128)
-        return Learning(trace=0.7, explore=explore, temperature=0.01, episodes=episodes)
+        return Learning(
+            trace=0.7,
+            # A short game can be learned whole. In a long one, blunders drown the slow advantages.
+            explore=max(40 / self._length**2, 0.03),
+            # From its one start, self-play would keep to a few lines and learn only those.
+            opening=min(self._length // 3, MAX_OPENING) if self.players == 2 else 0,
+            temperature=0.02,
+            episodes=min(max(SUCCESSORS // self._breadth, 4), 128),
+        )
 
     def defaults(self) -> dict[str, Any]:
-        """Longer games get more lessons, up to a time limit."""
+        """Longer games get more lessons and features, up to a time limit."""
         limits = {
             "steps": 3000 * self._length**2,
-            "time": 300,
+            "time": SECONDS,
             "batch": 16 * self.settings.episodes,
         }
         if self.method == "paper":
             return limits
-        window = min(300 * self._length**2, 400_000)
-        rounds = {"window": window, "least_steps": 1000, "feature_cost": 20}
-        return limits | rounds | {"max_features": 500}
+        window = min(300 * self._length**2, 500_000)
+        return limits | {
+            "window": window,
+            "least_steps": 1000,
+            "max_features": min(30 * self._length, 1200),
+            "feature_cost": 12,
+            "length_cost": 2,
+        }
 
     def start(self, rng: np.random.Generator, count: int) -> Positions:
         return _positions([self._game.new_initial_state()] * count)
@@ -154,7 +165,9 @@ class OpenSpiel(Domain):
         return self._prize is not None and search.winning_action(state, self._prize) is not None
 
     def quiet(self, positions: Positions) -> NDArray[np.bool_]:
-        return np.array([not self._wins_at_once(state) for state in positions], np.bool_)
+        """Searches know an ending's outcome, so features that recognise one would be wasted."""
+        settled = [state.is_terminal() or self._wins_at_once(state) for state in positions]
+        return ~np.array(settled, np.bool_)
 
     def move_values(
         self, model: Model, positions: Positions, moves: Moves, depth: int

@@ -25,6 +25,14 @@ def test_a_run_stops_after_its_trials():
     assert (outcome.state, outcome.steps) == ("finished", 30)
 
 
+def test_the_chance_of_a_random_move_falls_through_the_opening():
+    edges = {0: [1, 2], 1: [3, 4], 2: [3, 4], 3: [5, 6], 4: [5, 6], 5: [7], 6: [7]}
+    domain = graph(edges, {7: 0.0}, opening=2, episodes=1000)
+    (batch,) = lessons(domain, {1: 1, 3: 1, 5: 1}, 4000)
+    visits = np.bincount(batch.states[:, 0]) / 1000
+    assert visits[[2, 4, 6]] == pytest.approx([0.5, 0.25, 0], abs=0.05)
+
+
 def test_options_override_the_domains_own_settings():
     assert (Nim().settings.explore, Nim(explore=0.0).settings.explore) == (0.3, 0.0)
 

@@ -83,8 +83,15 @@ def test_tic_tac_toe_is_learned_so_that_one_ply_never_loses():
     assert losing_endings(task, model) == 0
 
 
+def test_no_lesson_is_spent_on_what_the_search_knows():
+    task = prepared("connect_four")
+    texts = ("0,1,0,1,0", "0,1,0,1,0,1", "0,1,0,1,0,1,0")
+    positions = np.concatenate([task.parse_position(text) for text in texts])
+    assert task.quiet(positions).tolist() == [True, False, False]
+
+
 def test_a_game_of_one_player_is_learned():
-    assert elfkb.fit(OpenSpiel(game="cliff_walking"), steps=30_000).metrics["return"] == -9
+    assert elfkb.fit(OpenSpiel(game="cliff_walking"), steps=60_000).metrics["return"] == -9
 
 
 def test_mcts_beats_a_random_player_and_draws_with_a_perfect_one():
