@@ -87,6 +87,11 @@ class Checkers(Domain):
     def perspective(self) -> str:  # type: ignore[override]
         return "first" if self.as_report else "mover"
 
+    @property
+    def _settles(self) -> bool:
+        """Whether the model learns only positions with no jump to make."""
+        return not self.as_report and not self.games_file
+
     def vocabulary(self) -> Vocabulary:
         return squares.vocabulary(self.as_report)
 
@@ -140,7 +145,7 @@ class Checkers(Domain):
         return positions[:, 3] >> bitboards.PLY_SHIFT & 1
 
     def quiet(self, positions: Positions) -> NDArray[np.bool_] | None:
-        return None if self.as_report else bitboards.without_jumps(positions)
+        return bitboards.without_jumps(positions) if self._settles else None
 
     def encode(self, positions: Positions) -> States:
         return evaluation.encode(positions, self.as_report)
@@ -156,7 +161,7 @@ class Checkers(Domain):
     def search(self, model: Model, positions: Positions, depth: int) -> Floats:
         """Any discount is taken for `depth` plies, however long the line."""
         squashed = model.output.link == "squash"
-        effort = Effort.fresh(decisive=squashed, settle=not self.as_report)
+        effort = Effort.fresh(decisive=squashed, settle=self._settles)
         values = self.tree(model).values(positions, depth, effort)
         return model.output.predict(values) * self.settings.discount**depth
 

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pytest
@@ -122,6 +123,20 @@ def test_the_program_says_why(play):
     shown = play("why\n", "--side", "white").out
     move = shown.partition("The program plays ")[2].partition(".")[0]
     assert f"What favours {move} over" in shown
+
+
+@pytest.mark.parametrize("name", ["self", "report"])
+def test_the_lines_that_it_shows_play_out_the_jumps(play, name):
+    shown = play("hint\n", "--run", name, "--from", "B:W18,32:B1,9", "--depth", 1).out
+    assert re.search(r"9-14 +\S+ +18x9", shown)
+
+
+def test_no_features_are_blamed_for_a_value_that_came_from_playing_on():
+    task = prepared()
+    model = elfkb.Model.from_rules(task.vocabulary(), {"s19 = o": 1, "s20 = o": 0.5})
+    found = task.decision(model, "B:W18,32:B9")
+    assert ({each.move for each in found.successors}, found.differences) == ({"9-13", "9-14"}, ())
+    assert task.decision(model, "B:W32:B9").differences
 
 
 @pytest.mark.parametrize(("side", "verdict"), [("black", "You win."), ("white", "program wins")])

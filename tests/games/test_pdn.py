@@ -151,6 +151,13 @@ def test_a_players_habits_are_learned(games_file, method, steps):
     assert Checkers().evaluate_file(run.model, games_file)["agreement"] > 0.35
 
 
+def test_a_model_of_masters_values_moves_as_it_learned_them(games_file):
+    task = Checkers(games_file=games_file)
+    model = Model.from_rules(task.vocabulary(), {"s19 = o": -1})
+    best = task.decision(model, "B:W18,32:B9").successors[0]
+    assert (best.move, best.value) == ("9-14", 1)
+
+
 def test_agreement_takes_values_to_be_the_next_movers(read):
     choices = read('[FEN "B:W14,15,22,32:B10"] 10x26 *').preferences(as_report=False)
     assert agreement(squares.material(), choices) == {

@@ -67,8 +67,7 @@ def _ranking(player: Searcher, position: Positions, moves: Moves, depth: int) ->
 def _best_line(player: Searcher, line: Line, depth: int) -> Line:
     world = player.world
     while np.isnan(world.outcome(line[-1])[0]) and len(line) <= MAX_PLY:
-        quiet = world.quiet(line[-1])
-        if depth <= 0 and (quiet is None or quiet[0]):
+        if depth <= 0 and player.tree.is_quiet(line[-1]):
             break
         moves = world.expand(line[-1])
         best = _ranking(player, line[-1], moves, max(depth, 1))[0]

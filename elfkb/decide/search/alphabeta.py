@@ -87,6 +87,11 @@ class Tree(NamedTuple):
         self.search(self.data, positions, depth, windows, effort, values)
         return values
 
+    def is_quiet(self, position: Positions) -> bool:
+        """Whether a search that has reached its depth stops at this array of one position."""
+        self.values(position, 0, effort := Effort.fresh())
+        return effort.budget[0] == UNLIMITED
+
 
 def bind_search(name: str, rules: TreeRules, compiled: bool = False) -> Callable[..., None]:
     """The search for one game. `name` keeps its compiled code apart from other games'."""
