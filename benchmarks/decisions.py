@@ -129,7 +129,7 @@ def puzzle_claims(seeds: range, trials: int) -> Iterator[Figure]:
 
 def puzzle_policies(quick: bool) -> Iterator[Figure]:
     def run(**options: Any) -> Outcome:
-        return fit("eight-puzzle", backup="preference", max_features=500, **options)
+        return fit("eight-puzzle", backup="preference", max_features=500, threads=1, **options)
 
     taught = run(steps=2000 if quick else None)
     ours = taught.metrics["policy_error"]
@@ -144,6 +144,15 @@ def puzzle_policies(quick: bool) -> Iterator[Figure]:
             ours, peer = (outcome.metrics[f"{n}_error{suffix}"] for n in ("policy", "manhattan"))
             name = f"{words} policy error {label} a teacher, {outcome.seconds:.0f} s"
             yield Figure(name, ours, "Manhattan", peer, peer / ours, "lower", ours < peer, PUZZLE)
+
+
+def untaught_claim(quick: bool) -> Iterator[Figure]:
+    for backup, learner in LEARNERS.items():
+        options = {"backup": backup, "teacher": "none", "steps": 2000 if quick else None}
+        scores = fit("eight-puzzle", method="paper", **options).metrics
+        ours, peer = scores["policy_error"], scores["manhattan_error"]
+        name = f"Puzzle, weighted policy error of {learner} without a teacher, on one seed"
+        yield Figure(name, ours, "Manhattan", peer, peer / ours, table=CLAIMS)
 
 
 def speeds(seconds: float) -> Iterator[Figure]:
@@ -179,6 +188,7 @@ def measure(settings: Settings) -> Iterator[Figure]:
     yield from grid_claims(seeds)
     for trials in (500,) if settings.quick else PUZZLE_TRIALS:
         yield from puzzle_claims(seeds, trials)
+    yield from untaught_claim(settings.quick)
 
 
 if __name__ == "__main__":
