@@ -65,7 +65,7 @@ def measure(settings: Settings) -> Iterator[Figure]:
         yield score("Score against the random player, at depth 2", player, opponent, None, 0.95)
         yield from _curve(kb, games)
         if run.seconds < seconds:
-            elfkb.resume(kb, time=seconds - run.seconds)
+            elfkb.resume(kb, task=Checkers, time=seconds - run.seconds)
         if not settings.quick:
             kb.replace(KEPT)
 

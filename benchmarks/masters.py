@@ -28,7 +28,7 @@ def _bits(states: States) -> csr_matrix:
 
 def measure(settings: Settings) -> Iterator[Figure]:
     file = settings.data / "checkers" / "OCA_2.0.pdn"
-    options = {"held_out": 0.002, "keep": 0.002, "max_features": 20} if settings.quick else {}
+    options = {"held_out": 0.002, "keep": 0.01, "max_features": 20} if settings.quick else {}
     run = elfkb.fit("checkers", games_file=file, threads=1, **options)
     rest, held_out = read_archive(file).split(options.get("held_out", 0.1), seed=0)
     rest = rest.sample(2000, seed=0) if settings.quick else rest
