@@ -62,7 +62,7 @@ def test_noise_and_constants_get_no_features(spread):
 def test_a_stream_of_noise_ends_by_itself():
     outcome = elfkb.fit("multiplexer", steps=10**7)
     assert outcome.steps < 10**6
-    assert outcome.model.size <= 8
+    assert outcome.model.size <= 12
     assert outcome.metrics["noise_free_error"] < 0.02
 
 

@@ -2,6 +2,7 @@
 
 A neighbouring rule whose cover is a sum or difference of live covers gives an identity.
 Shifting weight along an identity changes no score, and can empty one feature or several.
+Under noise it leaves a remnant, which counts as empty if it could not pay for a feature.
 """
 
 from dataclasses import replace
@@ -25,12 +26,19 @@ Identity = tuple[Ints, Floats]
 """Places in the pool, and coefficients under which their covers sum to 0."""
 
 
-def consolidate(sample: Sample, fit: Fit, outside: set[bytes]) -> Change | None:
+def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> Change | None:
     """One pass of simplification, or None if nothing can be gained.
 
-    `outside` gathers the rules that live covers cannot sum to, which later passes skip.
+    A weight is dropped if that costs under `price` in loss. `outside` gathers the rules that
+    live covers cannot sum to, which later passes skip.
     """
-    edits = neighbours(sample.layout, fit)
+    rounding = _NEGLIGIBLE * np.abs(fit.weights[1:]).max(initial=0.0)
+
+    def faintest(rules: Ints) -> Floats:
+        curvatures = sample.coverage(sample.columns.covers(rules)) * sample.loss.most_curvature
+        return np.maximum(np.sqrt(2 * price / np.maximum(curvatures, 1e-300)), rounding)
+
+    edits = neighbours(sample.layout, fit, faintest(fit.rules))
     near = np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)
     apply_edits(fit.rules, edits, near)
     keys = {rule.tobytes(): place for place, rule in enumerate(near)}
@@ -42,8 +50,10 @@ def consolidate(sample: Sample, fit: Fit, outside: set[bytes]) -> Change | None:
     outside |= keys.keys() - {rules[places[-1]].tobytes() for places, _ in identities}
     weights = np.zeros((len(rules), fit.weights.shape[1]))
     weights[: len(fit)] = fit.weights
-    zero = _NEGLIGIBLE * np.abs(fit.weights[1:]).max(initial=0.0)
-    replaced = _shift_weights(identities, weights, costs, zero)
+    used = np.union1d(np.arange(len(fit)), [places[-1] for places, _ in identities]).astype(int)
+    zero = np.zeros(len(rules))
+    zero[used] = faintest(rules[used])
+    replaced = _shift_weights(identities, weights, costs, zero, rounding)
     alive = np.abs(weights).max(axis=1) > zero
     alive[0] = True
     kept, born = np.flatnonzero(alive[: len(fit)]), len(fit) + np.flatnonzero(alive[len(fit) :])
@@ -91,17 +101,17 @@ def _identities(sample: Sample, rules: Ints, live: int, costs: Floats) -> list[I
 
 
 def _shift_weights(
-    identities: list[Identity], weights: Floats, costs: Floats, zero: float
+    identities: list[Identity], weights: Floats, costs: Floats, zeros: Floats, rounding: float
 ) -> dict[int, list[int]]:
     """Apply the identities that pay, the best first. Returns whom each new rule replaced."""
 
     def best_shift(identity: Identity) -> tuple[float, Floats]:
         places, shares = identity
-        now = weights[places]
+        now, zero = weights[places], zeros[places]
         options = now - shares[:, None] * (now / shares[:, None])[:, None]
         sizes, size_now = np.abs(options).max(axis=2), np.abs(now).max(axis=1)
         # Between equals, smaller weights mean less cancelling, which uncovers further identities.
-        cancelling = 1e-11 * (sizes - size_now) @ (places > 0) / (zero or 1.0)
+        cancelling = 1e-11 * (sizes - size_now) @ (places > 0) / (rounding or 1.0)
         changes = (sizes > zero) @ costs[places] - (size_now > zero) @ costs[places] + cancelling
         return changes.min(), options[changes.argmin()]
 
@@ -109,7 +119,7 @@ def _shift_weights(
     for identity in sorted(identities, key=lambda identity: best_shift(identity)[0]):
         change, shifted = best_shift(identity)
         if change < -1e-7:
-            places = identity[0]
+            places, zero = identity[0], zeros[identity[0]]
             was, stays = (np.abs(each).max(axis=1) > zero for each in (weights[places], shifted))
             replaced |= {int(place): list(places[was & ~stays]) for place in places[stays & ~was]}
             weights[places] = shifted

@@ -61,6 +61,11 @@ class Loss(ABC):
     def row_weights(self) -> Floats:
         return self.weights
 
+    @property
+    def most_curvature(self) -> float:
+        """About the most that all rows together can have, whatever the scores."""
+        return self.rows * (0.25 if self.calibrated else 1.0)
+
     def baseline(self, outputs: int) -> Floats:
         """The best constant score; shape (outputs,)."""
         return np.zeros(outputs)

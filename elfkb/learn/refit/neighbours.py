@@ -5,13 +5,15 @@ Each is an edit, as `apply_edits` takes it: a parent, a slot to drop, and a test
 
 import numpy as np
 
+from ...model.output import Floats
 from .fit import Fit
 from .slots import AMONG, MAX_SLOTS, Ints, Layout, invert
 
 _MOST_BORROWED = 4_000
 
 
-def neighbours(layout: Layout, fit: Fit) -> Ints:
+def neighbours(layout: Layout, fit: Fit, doubts: Floats) -> Ints:
+    """`doubts` says how far each live weight may be from the truth."""
     parents, slots = np.nonzero(fit.rules[:, :, 0] >= 0)
     tests = np.column_stack([parents, slots, fit.rules[parents, slots]])
     dropped, inverted = tests.copy(), tests.copy()
@@ -19,7 +21,7 @@ def neighbours(layout: Layout, fit: Fit) -> Ints:
     for edit in inverted:
         invert(layout, edit[2:])
     return np.concatenate(
-        [dropped, inverted, _toggled(layout, tests), _borrowed(fit, tests, inverted)]
+        [dropped, inverted, _toggled(layout, tests), _borrowed(fit, doubts, tests, inverted)]
     )
 
 
@@ -38,11 +40,11 @@ def _toggled(layout: Layout, tests: Ints) -> Ints:
     return edits
 
 
-def _borrowed(fit: Fit, tests: Ints, inverted: Ints) -> Ints:
+def _borrowed(fit: Fit, doubts: Floats, tests: Ints, inverted: Ints) -> Ints:
     """Each rule with a test, or its opposite, from a rule whose weight is the same in size:
     the sign of one true rule that was learned in pieces."""
     sizes = np.abs(fit.weights).max(axis=1)
-    alike = np.abs(sizes[:, None] - sizes[tests[:, 0]]) <= 1e-6 * sizes[:, None]
+    alike = np.abs(sizes[:, None] - sizes[tests[:, 0]]) <= (doubts + 1e-6 * sizes)[:, None]
     alike[tests[:, 0], np.arange(len(tests))] = False
     alike[fit.rules[:, MAX_SLOTS - 1, 0] >= 0] = False
     takers, lent = (each[:_MOST_BORROWED] for each in np.nonzero(alike))

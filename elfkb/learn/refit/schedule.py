@@ -64,13 +64,12 @@ class Schedule(ABC):
         return result
 
     def consolidate(self, sample: Sample, *, strict: bool) -> Iterator[None]:
-        """Merging rules whose weights nearly agree leaves a remnant, which strict prices drop."""
-        before = self.bench.fit
-        yield from self.bench.consolidate(sample)
-        if strict and self.bench.fit is not before and self.noise.share > EXACT:
-            self.bench.round(sample, self.plan(sample, self.bench.size, strict=True))
-            self.bench.solve(sample, self.prices(sample, strict=True))
-            yield from self.bench.consolidate(sample)
+        """At strict prices, weights that differ by no more than chance count as equal."""
+        before, prices = self.bench.fit, self.prices(sample, strict=True)
+        noisy = strict and self.noise.share > EXACT
+        yield from self.bench.consolidate(sample, prices.feature if noisy else 0.0)
+        if noisy and self.bench.fit is not before:
+            self.bench.solve(sample, prices)
 
     def own_noise(self, sample: Sample, slopes: Slopes) -> Noise:
         """The noise in lessons that were fitted, allowing for what the features absorbed."""

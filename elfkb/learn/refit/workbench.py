@@ -105,10 +105,10 @@ class Workbench:
         self.fit = fit
         self.ledger.adopt(fit)
 
-    def consolidate(self, sample: Sample) -> Iterator[None]:
+    def consolidate(self, sample: Sample, price: float = 0.0) -> Iterator[None]:
         outside: set[bytes] = set()
         for _ in range(_CONSOLIDATIONS):
-            if (change := consolidate(sample, self.fit, outside)) is None:
+            if (change := consolidate(sample, self.fit, price, outside)) is None:
                 return
             self._apply(change)
             yield
