@@ -36,7 +36,7 @@ def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> 
 
     def faintest(rules: Ints) -> Floats:
         curvatures = sample.coverage(sample.columns.covers(rules)) * sample.loss.most_curvature
-        return np.maximum(np.sqrt(2 * price / np.maximum(curvatures, 1e-300)), rounding)
+        return np.maximum(np.sqrt(2 * price / np.maximum(curvatures, 1e-9)), rounding)
 
     edits = neighbours(sample.layout, fit, faintest(fit.rules))
     near = np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)

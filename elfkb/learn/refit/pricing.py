@@ -16,22 +16,24 @@ from .sample import Sample
 EXACT = 1e-20
 """The unexplained share of the loss that counts as none."""
 
-_LENIENT_COST = 0.3
-"""The squared t-statistic asked of a feature, and again of each of its conditions."""
+_LENIENT_COST, _LENIENT_LENGTH = 0.1, 0.9
+"""The squared t-statistic asked of a feature, and of each condition after its first."""
 _LENGTH_SHARE = 0.01
 """On many lessons anything is significant, so a condition must also save this part of one
 feature's share of the loss."""
-_LENIENT_RIDGE, _STRICT_RIDGE = 2.0, 0.1
+_LENIENT_RIDGE, _STRICT_RIDGE = 2.5, 0.1
 _LOG_ODDS_CURVATURE = 0.2
 """Of a typical row under a likelihood, where it is 1 under the squared loss."""
+_SEPARABLE_RIDGE = 0.05
+"""Where classes separate, unchecked weights flatten the loss, and no rule seems to matter."""
 
 
 class Prices(NamedTuple):
     """In units of the loss."""
 
     ridge: float  # times half the squared weights
-    feature: float
-    length: float
+    feature: float  # with its first condition
+    length: float  # each further condition
 
 
 class Noise(NamedTuple):
@@ -78,10 +80,15 @@ def prices_for(
         ridge = _LENIENT_RIDGE * sharers * noise.share / (1.1 - noise.share)
         if sample.loss.calibrated:
             ridge *= _LOG_ODDS_CURVATURE
-    length = 0.5 * noise.variance * (1.0 if strict else _LENIENT_COST)
-    length += _LENGTH_SHARE * noise.stake * sample.unexplained.loss / sharers
+    if sample.loss.calibrated:
+        ridge = max(ridge, _SEPARABLE_RIDGE)
+    chance = 0.5 * noise.variance
+    floor = _LENGTH_SHARE * noise.stake * sample.unexplained.loss / sharers
+    # Rules of one condition are few, so the best of them owes little to luck.
+    first = floor + (chance if strict else 0.0)
+    cost = cost if options.feature_cost is None else options.feature_cost
     return Prices(
         ridge if options.shrinkage is None else options.shrinkage,
-        0.5 * noise.variance * (cost if options.feature_cost is None else options.feature_cost),
-        options.length_cost * length,
+        chance * cost + options.length_cost * first,
+        options.length_cost * (floor + chance * (1 if strict else _LENIENT_LENGTH)),
     )

@@ -12,7 +12,7 @@ from .sample import Sample
 from .scan import Proposals, propose
 from .slots import Ints, lengths_of
 from .solver import Solution, descend, downhill, evaluate
-from .stepwise import Tableau, improve, tableau, weakest
+from .stepwise import Tableau, earnings, improve, tableau
 
 _DAMPING = 1e-10
 """Of the total curvature: keeps the equations solvable when features are dependent."""
@@ -37,7 +37,7 @@ class Round:
     change: Change
     spares: Parents
     gain: float  # how far the objective fell
-    weakest: float  # the least that any feature saves, as a multiple of its price
+    earnings: Floats  # what each feature saves, as a multiple of its price
 
 
 def place(sample: Sample, fit: Fit, ridge: float) -> tuple[Ints, Solution]:
@@ -118,7 +118,7 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
         chosen_fit, "it no longer paid for its place", parents, pool.parents[born - live], scan
     )
     spares = scouts.joined(dead, older).take(slice(_SPARES))
-    return Round(change, spares, gain, weakest(table, pool.costs))
+    return Round(change, spares, gain, earnings(table, pool.costs))
 
 
 def rotation(size: int) -> int:
@@ -167,7 +167,7 @@ class _Pool:
         kept = np.concatenate([np.arange(live), fresh])
         self.rules, self.vectors, self.squares = rules[kept], vectors[kept], squares[kept]
         self.parents = new.parents[fresh - live]
-        self.costs = prices.feature + prices.length * lengths[kept]
+        self.costs = prices.feature + prices.length * np.maximum(lengths[kept] - 1, 0.0)
         self.errors = np.concatenate(
             [downhill(sample, covers, start, prices.ridge), new.errors[fresh - live]]
         )

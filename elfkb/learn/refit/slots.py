@@ -18,8 +18,8 @@ Ints = NDArray[np.int64]
 
 AT_MOST, ABOVE, AMONG = 0, 1, 2
 MAX_SLOTS = 12
-VALUE_LENGTH = 0.5
-"""What each further value of a category set adds to a rule's length."""
+_VALUE_LENGTH, _FEW_VALUES = 0.5, 8
+"""What each further value of a set adds to a rule's length, where a variable has few."""
 
 
 class Layout(NamedTuple):
@@ -28,13 +28,19 @@ class Layout(NamedTuple):
     offsets: Ints  # (variables + 1,)
     ordered: Ints  # how many of its codes are intervals; 0 for categories
     open: Ints  # whether its last code stands for every unlisted category
+    value_lengths: Floats  # what each further value of a set adds to a rule's length
 
 
 def layout_of(vocabulary: Vocabulary) -> Layout:
     variables = vocabulary.variables
     ordered = [len(v.thresholds) + 1 if isinstance(v, Numbers) else 0 for v in variables]
     is_open = [isinstance(v, Categories) and v.open for v in variables]
-    return Layout(*(np.array(each, np.int64) for each in (vocabulary.offsets, ordered, is_open)))
+    offsets = np.array(vocabulary.offsets, np.int64)
+    # The more categories there are to pick from, the better a set of them fits by chance.
+    choice = np.maximum(np.log(np.diff(offsets)) / np.log(_FEW_VALUES), 1.0) ** 2
+    return Layout(
+        offsets, np.array(ordered, np.int64), np.array(is_open, np.int64), _VALUE_LENGTH * choice
+    )
 
 
 def to_rules(vocabulary: Vocabulary, patterns: tuple[Pattern, ...]) -> Ints:
@@ -135,7 +141,7 @@ def _lengths(layout: Layout, rules: Ints, lengths: Floats) -> None:
             elif passes(test, size - 1) if layout.open[variable] else 2 * listed > size:
                 listed = size - listed
                 lengths[index] += 0.01  # where both say the same, `=` reads better than `!=`
-            lengths[index] += 1.0 + VALUE_LENGTH * (listed - 1)
+            lengths[index] += 1.0 + layout.value_lengths[variable] * (listed - 1)
 
 
 @kernel(_nrt=False)

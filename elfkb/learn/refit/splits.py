@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model.jit import inner, kernel
 from ...model.output import Floats
-from .slots import AMONG, AT_MOST, VALUE_LENGTH, Ints, Layout, passes, set_range, toggle
+from .slots import AMONG, AT_MOST, Ints, Layout, passes, set_range, toggle
 
 _EMPTY = 1e-11
 """The share of a variable's curvature below which a bin holds only rounding."""
@@ -55,8 +55,9 @@ def best_split(
     if missing:
         gains[tried - 2] = gains[tried - 1] = -np.inf
     if not ordered:
+        value_cost = length_cost * layout.value_lengths[variable]
         for place in range(count - 1):
-            gains[place] -= length_cost * VALUE_LENGTH * (min(place + 1, count - 1 - place) - 1)
+            gains[place] -= value_cost * (min(place + 1, count - 1 - place) - 1)
     best, gain = 0, -np.inf
     for place in range(tried):
         if gains[place] > gain:
@@ -139,7 +140,7 @@ def best_shift(
         for code in range(size - layout.open[variable]):
             shortens = 1.0 if passes(test, code) == lists_passing else -1.0
             saving = _toggle_saving(histogram, weights, start + code, passes(test, code))
-            saving += shortens * length_cost * VALUE_LENGTH
+            saving += shortens * length_cost * layout.value_lengths[variable]
             if saving > most and 0 < passing + 1 - 2 * passes(test, code) < size:
                 best, most = code, saving
         toggle(test, best)

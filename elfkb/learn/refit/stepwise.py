@@ -55,11 +55,11 @@ def tableau(
     )  # fmt: skip
 
 
-def weakest(table: Tableau, costs: Floats) -> float:
-    """The least that any chosen feature saves, as a multiple of its cost."""
+def earnings(table: Tableau, costs: Floats) -> Floats:
+    """What each chosen feature saves, as a multiple of its cost."""
     chosen = slice(1, table.size[0])
     savings = 0.5 * (table.weights[:, chosen] ** 2).sum(axis=0) / table.inverse.diagonal()[chosen]
-    return float((savings / np.maximum(costs[table.chosen[chosen]], 1e-290)).min(initial=np.inf))
+    return savings / np.maximum(costs[table.chosen[chosen]], 1e-290)
 
 
 @kernel

@@ -20,7 +20,7 @@ from .fit import Fit
 from .losses import Slopes
 from .options import RefitOptions
 from .partition import Partition
-from .pricing import noise_of
+from .pricing import Prices, noise_of
 from .sample import Sample
 from .schedule import Schedule
 from .search import place, solve
@@ -33,8 +33,10 @@ _PROGRESS, _GAIN = 0.001, 0.01
 """The shares by which a round must lower the set-aside loss, and the fitted loss, to count."""
 _DOUBTS = 2.0
 """A later model is kept unless it is worse than the best by this many standard errors."""
-_CLEAR = 2.5
-"""If even its weakest rule earns this many times its price, a short model is likely true."""
+_CLEAR = 6.0
+"""If its middling rule earns this many times its price, a short model is as likely true as not."""
+_SEPARABLE = 0.3
+"""The share of the strict price that is asked where no lesson is noise, so rare cases count."""
 
 Stage = Literal["start", "probe", "explore", "fit", "distil", "polish", "done"]
 
@@ -45,6 +47,8 @@ class _State:
     strict: bool = True
     best_loss: float | None = None
     relaxed: float = 1.0  # a factor on the ridge of the final weights
+    stretch: float = 1.0  # how much too timid the set-aside lessons find the scores
+    separable: bool = False  # whether the grown model got every lesson right
     stale_rounds: int = 0
     rounds_left: int = _MOST_ROUNDS
 
@@ -63,6 +67,13 @@ class Table(Schedule):
 
     def sample(self) -> Sample:
         return self.parts.searched if self.state.stage in ("polish", "done") else self.parts.fitted
+
+    def prices(self, sample: Sample, *, strict: bool) -> Prices:
+        prices, state = super().prices(sample, strict=strict), self.state
+        if strict:
+            return prices._replace(feature=prices.feature * (_SEPARABLE if state.separable else 1))
+        ridge = prices.ridge / state.stretch if self.options.shrinkage is None else prices.ridge
+        return Prices(ridge, prices.feature, prices.length / state.stretch)
 
     def study(self) -> None:
         state = self.state
@@ -143,15 +154,19 @@ class Table(Schedule):
         state.stale_rounds = 0 if loss < (1 - _PROGRESS) * best else state.stale_rounds + 1
         if loss < best:
             state.best_loss, self.best, self.kept = loss, self.bench.fit, self.bench.fit
-            self.noise = noise_of(judge, _unshrunk(judge, now.scores, now.slopes))
+            state.stretch, slopes = _unshrunk(judge, now.scores, now.slopes)
+            self.noise = noise_of(judge, slopes)
         elif self._within(self.bench.fit, self.best, _DOUBTS):
             self.kept = self.bench.fit
 
     def _within(self, fit: Fit, rival: Fit, doubts: float) -> bool:
         """Whether `fit` is worse than `rival` by at most so many standard errors."""
         other, own = (place(self.parts.judge, each, 0.0)[1] for each in (rival, fit))
-        change = ((own.scores - other.scores) ** 2 @ own.slopes.curvatures).sum()
-        return own.slopes.loss - other.slopes.loss <= doubts * np.sqrt(self.noise.variance * change)
+        change = own.scores - other.scores
+        expected = self.noise.variance * (change**2 @ own.slopes.curvatures).sum()
+        # With heavy tails, a few lessons make the difference, and it is less certain.
+        seen = ((change * (own.slopes.errors + other.slopes.errors) / 2).sum(axis=0) ** 2).sum()
+        return own.slopes.loss - other.slopes.loss <= doubts * np.sqrt(max(expected, seen))
 
     def _end_growth(self) -> None:
         self.bench.go_back(self.kept, "the set-aside lessons were predicted better without it")
@@ -160,6 +175,7 @@ class Table(Schedule):
 
     def _distil(self) -> None:
         before = self.noise, self.idle_rounds
+        self.state.separable = all(map(self._separates, (self.parts.fitted, self.parts.judge)))
         self.state.relaxed, grown = self._relax()
         try:
             self.state.strict = self.bench.attempt(lambda: self._strict_does_as_well(grown))
@@ -189,7 +205,19 @@ class Table(Schedule):
                 return False
             if self.idle_rounds:
                 break
-        return self._within(self.bench.fit, grown, _DOUBTS if result.weakest > _CLEAR else 0.0)
+        return self._within(self.bench.fit, grown, self._benefit_of_doubt(result.earnings))
+
+    def _benefit_of_doubt(self, earnings: Floats) -> float:
+        """A few true rules separate the classes, or each stand far above chance. The strongest
+        of many weak effects do neither, and must beat the grown model clearly."""
+        if self._separates(self.parts.fitted):
+            return _DOUBTS
+        middling = np.quantile(earnings, 0.5, method="lower") if len(earnings) else 0.0
+        return float(_DOUBTS * np.log2(np.clip(middling / _CLEAR, 0.65, 2.0)))
+
+    def _separates(self, sample: Sample) -> bool:
+        scores = place(sample, self.bench.fit, 0.0)[1].scores
+        return sample.loss.calibrated and bool(sample.loss.misses(scores).max() < 0.5)
 
     def _polish(self) -> None:
         sample, most = self.parts.searched, min(self.bench.size, self.limit)
@@ -204,13 +232,14 @@ class Table(Schedule):
             yield from self.consolidate(sample, strict=self.state.strict)
 
 
-def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> Slopes:
-    """The loss with the scores stretched as far as helps, so that what shrinkage itself
-    costs is not taken for noise, which would call for yet more shrinkage."""
+def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> tuple[float, Slopes]:
+    """How far it helps to stretch the scores, and the loss then. What shrinkage itself costs
+    must not be taken for noise, which would call for yet more shrinkage."""
     centre = (scores @ slopes.curvatures)[:, None] / (slopes.curvatures.sum() or 1.0)
+    best = 1.0
     for stretch in (1.2, 1.5, 2.0, 3.0, 5.0):
         bolder = sample.loss.slopes(centre + stretch * (scores - centre))
         if bolder.loss >= slopes.loss:
             break
-        slopes = bolder
-    return slopes
+        best, slopes = stretch, bolder
+    return best, slopes

@@ -21,7 +21,8 @@ from .slots import layout_of, to_rules
 from .threads import Threads
 
 _CODES_AT_ONCE = 2**22
-_CONSOLIDATIONS = 30
+_CONSOLIDATIONS, _CONSOLIDATED_CELLS = 30, 100_000_000
+"""Passes after the second stop at either limit. A pass reads each feature on each row."""
 
 
 @dataclass
@@ -107,7 +108,8 @@ class Workbench:
 
     def consolidate(self, sample: Sample, price: float = 0.0) -> Iterator[None]:
         outside: set[bytes] = set()
-        for _ in range(_CONSOLIDATIONS):
+        affordable = _CONSOLIDATED_CELLS // (len(self.fit) * len(sample.states))
+        for _ in range(min(2 + affordable, _CONSOLIDATIONS)):
             if (change := consolidate(sample, self.fit, price, outside)) is None:
                 return
             self._apply(change)
