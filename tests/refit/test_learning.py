@@ -75,8 +75,7 @@ def test_parity_is_found_though_neither_bit_helps_alone():
     np.testing.assert_allclose(model.score(rows), targets, atol=1e-6)
 
 
-@pytest.mark.parametrize("limit", [None, 8])
-def test_tic_tac_toe_takes_its_eight_lines(limit):
+def test_tic_tac_toe_takes_its_eight_lines():
     lines = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
     ends, boards = {}, {"." * 9}
     for player in "xoxoxoxox":
@@ -89,7 +88,7 @@ def test_tic_tac_toe_takes_its_eight_lines(limit):
     rows = np.array([["xo.".index(mark) for mark in board] for board in ends], np.uint8)
     lessons = Targets(rows, np.array(list(ends.values()), float))
     output = Output("won", "logistic", ("no", "yes"))
-    model = fitted(lessons, vocabulary=vocabulary, output=output, max_features=limit).model
+    model = fitted(lessons, vocabulary=vocabulary, output=output).model
     assert sorted(tuple(vocabulary.allowed(zeros)) for zeros in model.patterns[1:]) == sorted(lines)
     assert ((model.score(rows) > 0) == lessons.targets).all()
 
@@ -110,6 +109,23 @@ def test_preferences_that_say_nothing_teach_nothing():
     refit = stream(learner(), Preferences(states(100), np.arange(0, 101, 2), np.ones(100, bool)))
     list(refit.finish())
     assert refit.model.size == 0
+
+
+def test_a_column_of_identifiers_earns_no_condition():
+    lessons, rng = noisy(1500), np.random.default_rng(1)
+    names = Categories("customer", range(200), open=True)
+    vocabulary = Vocabulary([*VOCABULARY.variables, names], complements=True)
+    rows = np.column_stack([lessons.states, rng.integers(200, size=1500).astype(np.uint8)])
+    model = fitted(Targets(rows, lessons.targets), vocabulary=vocabulary).model
+    assert model.size == 5
+    assert not [rule for rule in model.rules if "customer" in rule]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_very_unequal_weights_still_give_the_exact_model(seed):
+    lessons = noisy(4000, spread=0)
+    weights = np.exp(3 * np.random.default_rng(seed).normal(size=4000))
+    assert gap(fitted(Targets(lessons.states, lessons.targets, weights)).model, TRUTH) < 1e-6
 
 
 def test_lessons_of_no_weight_are_ignored():

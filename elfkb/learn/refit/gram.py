@@ -37,8 +37,11 @@ class Gram:
             return cls.plain(sample, weights[0])
         # The exponent and three more bits order the weights to within an eighth.
         order = np.argsort((weights.view(np.int64) >> 49).astype(np.int16), kind="stable")
-        starts = np.arange(0, len(order), 64)
-        means = np.add.reduceat(weights[order], starts) / np.diff(starts, append=len(order))
+        order = order[np.count_nonzero(weights == 0) :] if weights.any() else order
+        starts, ordered = np.arange(0, len(order), 64), weights[order]
+        means = np.add.reduceat(ordered, starts) / np.diff(starts, append=len(order))
+        # Where a word spans a jump, its heavy rows must not be taken so lightly that steps diverge.
+        means = np.maximum(means, np.maximum.reduceat(ordered, starts) / 1.5)
         unit = (means.max(initial=0.0) or 1.0) / _LEVELS
         return cls(
             sample.columns_of(order if first is None else first[order]),

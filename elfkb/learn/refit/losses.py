@@ -81,7 +81,10 @@ class _Pointwise(Loss):
 
 
 class Squared(_Pointwise):
-    quadratic = newtonian = True
+    def __init__(self, batch: Targets) -> None:
+        super().__init__(batch)
+        # Unequal weights are rounded in the curvature.
+        self.quadratic = self.newtonian = batch.weights is None
 
     def baseline(self, outputs: int) -> Floats:
         return np.array([self._mean()])

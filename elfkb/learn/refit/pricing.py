@@ -17,7 +17,7 @@ EXACT = 1e-20
 """The unexplained share of the loss that counts as none."""
 
 _LENIENT_COST, _LENIENT_LENGTH = 0.1, 0.9
-"""The squared t-statistic asked of a feature, and of each condition after its first."""
+"""The squared t-statistics asked of a feature, and of each condition after its first."""
 _LENGTH_SHARE = 0.01
 """On many lessons anything is significant, so a condition must also save this part of one
 feature's share of the loss."""
@@ -39,6 +39,8 @@ class Prices(NamedTuple):
 class Noise(NamedTuple):
     variance: float  # of an error, per unit of curvature
     share: float  # of the best constant's loss that is still unexplained
+    unevenness: float = 1.0  # how much of that variance is due to unequal weights, as a factor
+    stretch: float = 1.0  # how much too timid set-aside lessons find the scores
 
     @property
     def stake(self) -> float:
@@ -52,9 +54,10 @@ def noise_of(sample: Sample, slopes: Slopes) -> Noise:
     # A target's own rounding is noise too, or a constant target would grow features.
     rounding = 1e-27 * float(sample.baseline @ sample.baseline) + 1e-300
     share = min(max(slopes.loss - rounding * sample.lessons, 0.0) / (constant.loss or 1.0), 1.0)
+    unevenness = float(np.mean(sample.loss.weights**2)) or 1.0
     if sample.loss.calibrated:
-        return Noise(float(np.mean(sample.loss.weights**2)), share)
-    return Noise(_variance(slopes) + EXACT * _variance(constant) + rounding, share)
+        return Noise(unevenness, share, unevenness)
+    return Noise(_variance(slopes) + EXACT * _variance(constant) + rounding, share, unevenness)
 
 
 def _variance(slopes: Slopes) -> float:
@@ -70,25 +73,25 @@ def prices_for(
     and shrink them hard, which predicts better but needs set-aside lessons to say when to stop.
     The ridge is then a prior under which the features share the explained variance.
     """
-    sharers = size + 10
+    sharers, chance = size + 10, 0.5 * noise.variance
+    floor = _LENGTH_SHARE * noise.stake * sample.unexplained.loss / sharers
     if strict:
         cost = 2 * math.log(2 * max(sample.layout.offsets[-1], 20) * (size + 8)) + 2
         cost += max(len(sample.baseline) - 1, 1)  # a degree of freedom for each further class
         ridge = _STRICT_RIDGE * (size + 1) * noise.share
+        first = further = floor + chance
     else:
+        chance /= noise.unevenness  # or a few heavy lessons would stall the growth
         cost = _LENIENT_COST
-        ridge = _LENIENT_RIDGE * sharers * noise.share / (1.1 - noise.share)
-        if sample.loss.calibrated:
-            ridge *= _LOG_ODDS_CURVATURE
+        ridge = _LENIENT_RIDGE * sharers * noise.share / (1.1 - noise.share) / noise.stretch
+        ridge *= _LOG_ODDS_CURVATURE if sample.loss.calibrated else 1.0
+        # Rules of one condition are few, so the best of them owes little to luck.
+        first, further = floor, (floor + _LENIENT_LENGTH * chance) / noise.stretch
     if sample.loss.calibrated:
         ridge = max(ridge, _SEPARABLE_RIDGE)
-    chance = 0.5 * noise.variance
-    floor = _LENGTH_SHARE * noise.stake * sample.unexplained.loss / sharers
-    # Rules of one condition are few, so the best of them owes little to luck.
-    first = floor + (chance if strict else 0.0)
     cost = cost if options.feature_cost is None else options.feature_cost
     return Prices(
         ridge if options.shrinkage is None else options.shrinkage,
         chance * cost + options.length_cost * first,
-        options.length_cost * (floor + chance * (1 if strict else _LENIENT_LENGTH)),
+        options.length_cost * further,
     )

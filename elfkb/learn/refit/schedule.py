@@ -76,7 +76,7 @@ class Schedule(ABC):
         noise, lessons = noise_of(sample, slopes), sample.lessons
         optimism = lessons / max(lessons - 2 * self.bench.size, lessons / 4)
         variance = noise.variance * (1.0 if sample.loss.calibrated else optimism)
-        return Noise(variance, min(noise.share * optimism, 1.0))
+        return noise._replace(variance=variance, share=min(noise.share * optimism, 1.0))
 
     def count_round(self, gained: bool) -> None:
         self.idle_rounds = 0 if gained else self.idle_rounds + 1

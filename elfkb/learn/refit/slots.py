@@ -19,7 +19,7 @@ Ints = NDArray[np.int64]
 AT_MOST, ABOVE, AMONG = 0, 1, 2
 MAX_SLOTS = 12
 _VALUE_LENGTH, _FEW_VALUES = 0.5, 8
-"""What each further value of a set adds to a rule's length, where a variable has few."""
+"""What each value of a set adds to a rule's length, where a variable has few."""
 
 
 class Layout(NamedTuple):
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     offsets: Ints  # (variables + 1,)
     ordered: Ints  # how many of its codes are intervals; 0 for categories
     open: Ints  # whether its last code stands for every unlisted category
-    value_lengths: Floats  # what each further value of a set adds to a rule's length
+    value_lengths: Floats  # what each value of a set adds to a rule's length
 
 
 def layout_of(vocabulary: Vocabulary) -> Layout:
@@ -37,7 +37,8 @@ def layout_of(vocabulary: Vocabulary) -> Layout:
     is_open = [isinstance(v, Categories) and v.open for v in variables]
     offsets = np.array(vocabulary.offsets, np.int64)
     # The more categories there are to pick from, the better a set of them fits by chance.
-    choice = np.maximum(np.log(np.diff(offsets)) / np.log(_FEW_VALUES), 1.0) ** 2
+    counts = np.where(ordered, 1, np.diff(offsets))
+    choice = np.maximum(np.log(counts) / np.log(_FEW_VALUES), 1.0) ** 2
     return Layout(
         offsets, np.array(ordered, np.int64), np.array(is_open, np.int64), _VALUE_LENGTH * choice
     )
@@ -141,7 +142,7 @@ def _lengths(layout: Layout, rules: Ints, lengths: Floats) -> None:
             elif passes(test, size - 1) if layout.open[variable] else 2 * listed > size:
                 listed = size - listed
                 lengths[index] += 0.01  # where both say the same, `=` reads better than `!=`
-            lengths[index] += 1.0 + layout.value_lengths[variable] * (listed - 1)
+            lengths[index] += 1.0 - _VALUE_LENGTH + layout.value_lengths[variable] * listed
 
 
 @kernel(_nrt=False)

@@ -20,7 +20,7 @@ from .fit import Fit
 from .losses import Slopes
 from .options import RefitOptions
 from .partition import Partition
-from .pricing import Prices, noise_of
+from .pricing import Noise, Prices, noise_of
 from .sample import Sample
 from .schedule import Schedule
 from .search import place, solve
@@ -35,8 +35,9 @@ _DOUBTS = 2.0
 """A later model is kept unless it is worse than the best by this many standard errors."""
 _CLEAR = 6.0
 """If its middling rule earns this many times its price, a short model is as likely true as not."""
-_SEPARABLE = 0.3
-"""The share of the strict price that is asked where no lesson is noise, so rare cases count."""
+_CLEAN, _SEPARABLE = 0.15, 0.3
+"""If the classes separate and under the first share of the set-aside loss is left, no lesson is
+noise. Only the second share of the strict prices is then asked, so that rare cases count."""
 
 Stage = Literal["start", "probe", "explore", "fit", "distil", "polish", "done"]
 
@@ -47,8 +48,7 @@ class _State:
     strict: bool = True
     best_loss: float | None = None
     relaxed: float = 1.0  # a factor on the ridge of the final weights
-    stretch: float = 1.0  # how much too timid the set-aside lessons find the scores
-    separable: bool = False  # whether the grown model got every lesson right
+    separable: bool = False
     stale_rounds: int = 0
     rounds_left: int = _MOST_ROUNDS
 
@@ -69,11 +69,13 @@ class Table(Schedule):
         return self.parts.searched if self.state.stage in ("polish", "done") else self.parts.fitted
 
     def prices(self, sample: Sample, *, strict: bool) -> Prices:
-        prices, state = super().prices(sample, strict=strict), self.state
-        if strict:
-            return prices._replace(feature=prices.feature * (_SEPARABLE if state.separable else 1))
-        ridge = prices.ridge / state.stretch if self.options.shrinkage is None else prices.ridge
-        return Prices(ridge, prices.feature, prices.length / state.stretch)
+        prices = super().prices(sample, strict=strict)
+        if not strict:
+            return prices
+        # A stream soon refutes a condition that fits by chance. A table never does.
+        length = prices.length + self.options.length_cost * self.noise.variance
+        share = _SEPARABLE if self.state.separable else 1.0
+        return Prices(prices.ridge, share * prices.feature, share * length)
 
     def study(self) -> None:
         state = self.state
@@ -119,12 +121,12 @@ class Table(Schedule):
         self.best, self.kept = Fit.restored(snapshot, "best"), Fit.restored(snapshot, "kept")
 
     def _start(self) -> None:
-        self.bench.centre(self.parts.fitted)
-        self.noise = self.own_noise(self.parts.fitted, self.bench.measure(self.parts.fitted))
+        self.bench.centre(self.parts.probed)
+        self.noise = self.own_noise(self.parts.probed, self.bench.measure(self.parts.probed))
         self.kept, self.state.stage = self.bench.fit, "probe"
 
     def _probe(self) -> None:
-        self.strict_round(self.parts.fitted, self.parts.judge)
+        self.strict_round(self.parts.probed, self.parts.judge)
         self.kept = self.bench.fit
         if self.parts.splits and self.bench.size:
             self.state.stage = "explore" if self.limit < _EXPLORED else "fit"
@@ -154,8 +156,7 @@ class Table(Schedule):
         state.stale_rounds = 0 if loss < (1 - _PROGRESS) * best else state.stale_rounds + 1
         if loss < best:
             state.best_loss, self.best, self.kept = loss, self.bench.fit, self.bench.fit
-            state.stretch, slopes = _unshrunk(judge, now.scores, now.slopes)
-            self.noise = noise_of(judge, slopes)
+            self.noise = _unshrunk_noise(judge, now.scores, now.slopes)
         elif self._within(self.bench.fit, self.best, _DOUBTS):
             self.kept = self.bench.fit
 
@@ -175,7 +176,7 @@ class Table(Schedule):
 
     def _distil(self) -> None:
         before = self.noise, self.idle_rounds
-        self.state.separable = all(map(self._separates, (self.parts.fitted, self.parts.judge)))
+        self.state.separable = self.noise.share < _CLEAN and self._separates(self.parts.fitted)
         self.state.relaxed, grown = self._relax()
         try:
             self.state.strict = self.bench.attempt(lambda: self._strict_does_as_well(grown))
@@ -232,8 +233,8 @@ class Table(Schedule):
             yield from self.consolidate(sample, strict=self.state.strict)
 
 
-def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> tuple[float, Slopes]:
-    """How far it helps to stretch the scores, and the loss then. What shrinkage itself costs
+def _unshrunk_noise(sample: Sample, scores: Floats, slopes: Slopes) -> Noise:
+    """The noise with the scores stretched as far as helps. What shrinkage itself costs
     must not be taken for noise, which would call for yet more shrinkage."""
     centre = (scores @ slopes.curvatures)[:, None] / (slopes.curvatures.sum() or 1.0)
     best = 1.0
@@ -242,4 +243,4 @@ def _unshrunk(sample: Sample, scores: Floats, slopes: Slopes) -> tuple[float, Sl
         if bolder.loss >= slopes.loss:
             break
         best, slopes = stretch, bolder
-    return best, slopes
+    return noise_of(sample, slopes)._replace(stretch=best)
