@@ -127,7 +127,7 @@ def _word_sum(sums: Floats, output: int, word: int, covering: np.uint64) -> floa
     return total
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def score_state(model: Scorer, states: States, row: int, output: int) -> float:
     """The score of `states[row]`, for use inside other kernels. Codes must be in range."""
     variables, offsets, bitsets, sums = model

@@ -223,7 +223,7 @@ def test_a_stream_ignores_how_batches_are_cut_and_keeps_a_bounded_window():
 
 
 def test_an_abandoned_round_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("elfkb.learn.refit.threads._LONGEST_PART", 20_000)
+    monkeypatch.setattr("elfkb.model.threads._LONGEST_PART", 20_000)
     lessons, polls = diffuse(1200), itertools.count()
     whole, hindered = fitted(lessons, max_features=12), learner(lessons, max_features=12)
     hindered.stopping = lambda: next(polls) in (3, 50, 100)

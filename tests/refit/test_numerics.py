@@ -12,7 +12,7 @@ from elfkb.learn.refit.gram import Gram
 from elfkb.learn.refit.sample import Sample
 from elfkb.learn.refit.slots import layout_of, to_rules
 from elfkb.learn.refit.stepwise import improve, tableau
-from elfkb.learn.refit.threads import Threads
+from elfkb.model.threads import Threads
 
 WIDE = Vocabulary(
     [Numbers("n", range(254)), Categories("c", range(200), True, True), *VOCABULARY.variables],

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...model.jit import inner, kernel, popcount, trailing_zeros, without_lowest
 from ...model.output import Floats
+from ...model.threads import Threads
 from ...model.variables import States
 from .slots import Ints, Layout, passes, slot_count
-from .threads import Threads
 
 _KEPT_TESTS = 127
 

@@ -16,6 +16,8 @@ from .sample import Sample
 from .slots import Ints
 
 _LEVELS = 2**24
+STRETCH = 512
+"""So many words of eight vectors stay in the nearest cache."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,15 @@ class Gram:
 
     def between(self, vectors: Ints, count: int) -> Floats:
         """The products of the first `count` vectors with all; shape (count, vectors)."""
-        products = np.zeros((count, len(vectors)))
+        products = np.zeros((len(vectors), count))
         self.first.threads.split(
-            count,
-            vectors.size / 4,
+            -(-count // 8),
+            vectors.size,
             lambda part: _products(
-                vectors, self.levels, self.unit, part.start, part.stop, products
+                vectors, self.levels, 8 * part.start, min(8 * part.stop, count), products
             ),
         )
-        square = products[:, :count]
-        square += np.triu(square, 1).T
-        return products
+        return np.multiply(products.T, self.unit, order="C")
 
     def describe(self, vectors: Ints) -> tuple[Floats, Ints]:
         """Each vector's product with itself, and a hash of it."""
@@ -81,35 +81,54 @@ class Gram:
 
 
 @inner
-def product(vectors: Ints, levels: Ints, one: int, other: int) -> int:
-    total = 0
-    left, right = vectors[one, 0], vectors[other, 0]
-    if vectors.shape[1] == 1:
-        for word in range(len(levels)):
-            total += popcount(left[word] & right[word]) * (levels[word] & 0xFFFFFFFF)
-        return total
-    left_signs, right_signs = vectors[one, 1], vectors[other, 1]
-    for word in range(len(levels)):
-        both = left[word] & right[word]
-        opposed = both & (left_signs[word] ^ right_signs[word])
-        total += (popcount(both) - 2 * popcount(opposed)) * levels[word]
-    return total
+def add_products(
+    vectors: Ints, levels: Ints, one: int, others: tuple[int, int], begin: int, totals: Floats
+) -> None:
+    """Add to `totals` the products of one vector with a range of others, over a stretch of
+    words. Four at a time share the reading of the one."""
+    words = np.uint64(begin), np.uint64(min(begin + STRETCH, len(levels)))
+    last, own = others[1] - 1, vectors[one]
+    for other in range(others[0], others[1], 4):
+        a, b = vectors[other], vectors[min(other + 1, last)]
+        c, d = vectors[min(other + 2, last)], vectors[min(other + 3, last)]
+        w = x = y = z = 0
+        for word in range(words[0], words[1]):
+            bits, level = own[0, word], levels[word] & 0xFFFFFFFF
+            w += popcount(bits & a[0, word]) * level
+            x += popcount(bits & b[0, word]) * level
+            y += popcount(bits & c[0, word]) * level
+            z += popcount(bits & d[0, word]) * level
+        if len(own) > 1:  # Where the signs are opposed, what was added is to be taken away.
+            for word in range(words[0], words[1]):
+                bits, signs, level = own[0, word], own[1, word], (2 * levels[word]) & 0xFFFFFFFF
+                w -= popcount(bits & a[0, word] & (signs ^ a[1, word])) * level
+                x -= popcount(bits & b[0, word] & (signs ^ b[1, word])) * level
+                y -= popcount(bits & c[0, word] & (signs ^ c[1, word])) * level
+                z -= popcount(bits & d[0, word] & (signs ^ d[1, word])) * level
+        for place in range(min(4, others[1] - other)):
+            totals[other + place] += (w, x, y, z)[place]
 
 
 @kernel(_nrt=False)
-def _products(
-    vectors: Ints, levels: Ints, unit: float, start: int, stop: int, products: Floats
-) -> None:
-    for block in range(start, stop, 8):  # each other vector is read once for eight rows
-        for other in range(block, len(vectors)):
-            for one in range(block, min(block + 8, stop, other + 1)):
-                products[one, other] = unit * product(vectors, levels, one, other)
+def _products(vectors: Ints, levels: Ints, start: int, stop: int, products: Floats) -> None:
+    """Fill in these columns from the diagonal down, and their mirror image."""
+    for begin in range(0, len(levels), STRETCH):
+        for block in range(start, stop, 8):
+            for one in range(block, len(vectors)):
+                others = block, min(block + 8, stop)
+                add_products(vectors, levels, one, others, begin, products[one])
+    for column in range(start, stop):
+        for row in range(column + 1, products.shape[1]):
+            products[column, row] = products[row, column]
 
 
 @kernel(_nrt=False)
 def _describe(vectors: Ints, levels: Ints, unit: float, squares: Floats, hashes: Ints) -> None:
     for index in range(len(vectors)):
-        squares[index] = unit * product(vectors, levels, index, index)
+        total = 0
+        for word in range(len(levels)):
+            total += popcount(vectors[index, 0, word]) * levels[word]
+        squares[index] = unit * total
         mixed = np.uint64(0)
         for side in range(vectors.shape[1]):
             for word in range(len(levels)):

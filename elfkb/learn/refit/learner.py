@@ -13,12 +13,12 @@ from threadpoolctl import ThreadpoolController
 from ...model.errors import InputError
 from ...model.events import Frame, Snapshot
 from ...model.model import Model
+from ...model.threads import Abandoned
 from ..learner import Learner
 from ..lessons import Batch, Dataset
 from .options import RefitOptions
 from .stream import Stream
 from .table import Table
-from .threads import Abandoned
 from .workbench import Workbench
 
 _controller = cache(ThreadpoolController)

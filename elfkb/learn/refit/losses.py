@@ -11,9 +11,9 @@ import numpy as np
 
 from ...model.jit import kernel
 from ...model.output import Floats, Link
+from ...model.threads import Threads
 from ..lessons import Batch, Preferences, Targets
 from .slots import Ints
-from .threads import Threads
 
 _LEAST_CURVATURE = 1e-4
 """Keeps Newton steps finite where the data are separable."""

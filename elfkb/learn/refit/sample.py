@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from ...model.output import Floats, Output
+from ...model.threads import Threads
 from ..lessons import Batch
 from .columns import Columns
 from .histograms import accumulate, channels, fill
 from .losses import Mixed, Slopes, loss_for
 from .slots import Ints, Layout
-from .threads import Threads
 
 
 class Sample:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...model.jit import inner, kernel
 from ...model.output import Floats
-from .gram import product
+from .gram import STRETCH, add_products
 from .slots import Ints
 
 _NEVER = -np.inf
@@ -184,7 +184,11 @@ def _add(table: Tableau, rule: int, vectors: Ints, levels: Ints, unit: float, ro
     size, pool, remainder = table.size[0], len(row), table.remainders[rule]
     new, inverse = table.projections[size], table.inverse[size]
     for other in range(pool):
-        row[other] = new[other] = unit * product(vectors, levels, rule, other)
+        row[other] = 0.0
+    for begin in range(0, len(levels), STRETCH):
+        add_products(vectors, levels, rule, (np.int64(0).item(), pool), begin, row)
+    for other in range(pool):
+        row[other] = new[other] = unit * row[other]
     for place in range(size):
         _subtract(new, row[table.chosen[place]], table.projections[place], pool)
         inverse[place] = -table.projections[place, rule] / remainder

@@ -19,6 +19,7 @@ _PROGRESS = 0.002
 """The share by which the loss on new lessons must fall to count as progress."""
 _ROWS_PER_INTAKE, _ROWS_TO_FINISH = 400_000, 4_000_000
 """Rounds are repeated until they have read this many rows, or have settled."""
+_LARGE = 400
 
 
 @dataclass
@@ -62,7 +63,9 @@ class Stream(Schedule):
     def study(self) -> None:
         state, clock = self.state, self.bench.clock
         if not state.rounds_left:
-            self._take_in(_ROWS_PER_INTAKE, 3 if state.bootstrapped else 12)
+            # A large model's rounds are dear, and fresher self-play is then worth more.
+            few = 3 if self.bench.size < _LARGE else 1
+            self._take_in(_ROWS_PER_INTAKE, few if state.bootstrapped else 12)
         before = self.bench.fit.ids
         self._round()
         if self.bench.fit.ids.tolist() != before.tolist():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...model.events import Frame, Snapshot
 from ...model.model import Model
 from ...model.output import Floats
+from ...model.threads import Threads
 from ..lessons import Batch
 from .consolidate import consolidate
 from .fit import UNNAMED, Change, Fit, Parents
@@ -18,7 +19,6 @@ from .pricing import Prices
 from .sample import Sample
 from .search import Plan, Round, place, search, solve
 from .slots import layout_of, to_rules
-from .threads import Threads
 
 _CODES_AT_ONCE = 2**22
 _CONSOLIDATIONS, _CONSOLIDATED_CELLS = 30, 100_000_000
