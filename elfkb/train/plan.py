@@ -15,6 +15,7 @@ from ..learn.options import Options, option
 from ..model.errors import InputError, unknown
 from ..model.events import Frame
 from ..model.model import Model
+from ..model.threads import Threads
 from ..model.vocabulary import Vocabulary
 from ..store.records import Entry, Location, Setup, is_optimistic
 from .feed import Feed
@@ -75,15 +76,18 @@ def vocabulary_for(method: str, vocabulary: Vocabulary) -> Vocabulary:
 
 
 def new_learner(
-    method: str, options: Options, origin: Origin, limits: Limits, dataset: Dataset | None
+    method: str, options: Options, origin: Origin, limits: Limits, feed: Feed | None
 ) -> Learner:
+    threads = limits.threads or _cores()
+    if feed:
+        feed.task.threads = Threads(threads)
     return load_method(method)(
         origin.model(),
         options,
         next_id=origin.next_id,
         seed=limits.seed,
-        threads=limits.threads or _cores(),
-        dataset=dataset,
+        threads=threads,
+        dataset=feed.dataset if feed else None,
     )
 
 
@@ -132,7 +136,7 @@ class Plan:
             rng = np.random.default_rng([self.limits.seed, self.origin.step])
             feed = Feed(self.task, self.limits.batch or DEFAULT_BATCH, rng, self.origin.model())
         dataset = feed.dataset if feed else None
-        learner = new_learner(self.method, options, self.origin, self.limits, dataset)
+        learner = new_learner(self.method, options, self.origin, self.limits, feed)
         learner.recorded = kb is not None
         journal = Journal(learner, feed, name or self._stem())
         journal.created = learner.model.size

@@ -105,7 +105,7 @@ def reopen(
     """Become the run's trainer, from its checkpoint."""
     options = build(load_method(run.method).options_type, run.method_options)
     origin = Origin(store.vocabulary(run), run.output)
-    learner = new_learner(run.method, options, origin, limits, feed.dataset if feed else None)
+    learner = new_learner(run.method, options, origin, limits, feed)
     journal = Journal(learner, feed)
     journal.optimistic = run.optimistic
     with ExitStack() as on_failure:

@@ -12,6 +12,7 @@ from ..model.errors import InputError
 from ..model.events import Snapshot
 from ..model.model import Model
 from ..model.output import Output
+from ..model.threads import Threads
 from ..model.variables import States
 from ..model.vocabulary import Vocabulary
 
@@ -22,6 +23,9 @@ class Task(Options):
     Only `vocabulary` and one of `lessons` and `dataset` are required. Building a task must
     be cheap and read nothing: `prepare` is the place for that.
     """
+
+    threads = Threads(1)
+    """Those that the run may use."""
 
     def prepare(self, method: str, seed: int) -> None:
         """Called once before training or resuming, and before any method below."""

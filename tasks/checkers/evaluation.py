@@ -1,5 +1,6 @@
 """Boards as the model sees them, and the library's search compiled for them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ REWARD = 100
 # The bits of a byte as eight bytes, in order and reversed.
 _BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SPREAD = np.concatenate([_BYTES, _BYTES[:, ::-1]]).view(np.int64).ravel()
+_TRIPLES = np.flatnonzero(np.arange(32) % 8 % 3 == 0).astype(np.uint32)
 
 
 @inlined
@@ -119,13 +121,16 @@ def _outcome(data: _Data, board: Bitboard) -> float:
 
 
 @inlined
-def _quiet(data: _Data, board: Bitboard) -> bool:
+def _quiet(data: _Data, board: Bitboard, low: float, high: float) -> bool:
     return not jumpers(board)
 
 
 @inlined
 def _estimate(data: _Data, board: Bitboard) -> float:
     _write_codes(board, data.as_report, data.words, 0)
+    for part in range(4):
+        codes = data.words[0, part]
+        data.words[0, part] = codes + 5 * (codes >> 8) + 25 * (codes >> 16)
     score = score_state(data.scorer, data.state, 0, 0)
     return score if data.as_report or black_to_move(board) else -score
 
@@ -134,7 +139,20 @@ _RULES = TreeRules(_node, _moves, _after, _first, _outcome, _quiet, _estimate)
 _SEARCH = bind_search("checkers", _RULES, compiled=True)
 
 
+@lru_cache(4)
+def _by_triples(model: Model) -> Scorer:
+    """The same scores in 12 steps, not 32, for states whose codes each stand for three squares."""
+    scorer = model.scorer
+    squares = scorer.bitsets.reshape(len(scorer.bitsets), 4, 8, 5, 4)
+    padded = np.concatenate([squares, np.full_like(squares[:, :, :1], ~np.uint64(0))], axis=2)
+    first, second, third = (padded[:, :, start::3] for start in range(3))
+    pairs = second[:, :, :, :, None] & first[:, :, :, None]
+    triples = third[:, :, :, :, None, None] & pairs[:, :, :, None]
+    bitsets = triples.reshape(len(squares), -1, 4)
+    return Scorer(_TRIPLES, 125 * np.arange(12, dtype=np.uint32), bitsets, scorer.sums)
+
+
 def tree(model: Model, as_report: bool) -> Tree:
     """Its estimates are scores, which rank positions as predictions do and cost less."""
     words, moves = np.zeros((1, 4), np.int64), np.empty((MAX_PLY, MAX_MOVES), np.int64)
-    return Tree(_SEARCH, _Data(model.scorer, as_report, moves, words, words.view(np.uint8)))
+    return Tree(_SEARCH, _Data(_by_triples(model), as_report, moves, words, words.view(np.uint8)))

@@ -46,6 +46,7 @@ KEPT_CHOICES = 150_000
 OPENING_PLIES = 3
 OPENING_DEPTH = 4
 SCORED_GAMES = 100
+LEAF_NANOSECONDS = 35
 
 
 class Checkers(Domain):
@@ -161,8 +162,13 @@ class Checkers(Domain):
     def search(self, model: Model, positions: Positions, depth: int) -> Floats:
         """Any discount is taken for `depth` plies, however long the line."""
         squashed = model.output.link == "squash"
-        effort = Effort.fresh(decisive=squashed, settle=self._settles)
-        values = self.tree(model).values(positions, depth, effort)
+        values = np.empty(len(positions))
+
+        def search(rows: slice) -> None:
+            effort = Effort.fresh(decisive=squashed, settle=self._settles)
+            values[rows] = self.tree(model).values(positions[rows], depth, effort)
+
+        self.threads.split(len(positions), LEAF_NANOSECONDS * 4**depth, search)
         return model.output.predict(values) * self.settings.discount**depth
 
     def notation(self, position: Positions) -> str:

@@ -1,6 +1,7 @@
 """The library's search, interpreted over OpenSpiel's states."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from elfkb import Model, Scorer, States, Tree, TreeRules, bind_search, kernel, s
 from .observation import Observer, Tensors, write_codes
 
 MAX_REMEMBERED = 500_000
+UNSOUGHT = -1
 SORTED_DEPTH = 3
 """With this much left to search, sorting the moves by the model repays its cost."""
 
@@ -34,6 +36,13 @@ def _score(
     return score_state(Scorer(*scorer), state, 0, 0)
 
 
+@dataclass(slots=True)
+class _Known:
+    score: float
+    win: int | None = UNSOUGHT
+    """The action that wins at once."""
+
+
 class _Game:
     """A game that pays only at its end, where `even` is a draw's return.
 
@@ -44,15 +53,11 @@ class _Game:
         self.observer, self.even, self.prize = observer, even, prize
         state = np.zeros((1, len(model.vocabulary.names)), np.uint8)
         self.arrays = (observer.tensor, observer.tests, state, *model.scorer)
-        self.seen: dict[int, tuple[float, bool]] = {}
+        self.seen: dict[int, _Known] = {}
         self.last: Any = None
 
-    def look(self, state: Any) -> tuple[float, bool]:
-        """A state's score, and whether it is quiet.
-
-        States recur by other orders of moves and in each deeper search, so both are remembered
-        by observation.
-        """
+    def look(self, state: Any) -> _Known:
+        """States recur by other orders of moves and in each deeper search."""
         if state is not self.last:
             self.observer.observe(state, 0)
             second = state.current_player() == 1
@@ -60,17 +65,26 @@ class _Game:
             if key not in self.seen:
                 if len(self.seen) == MAX_REMEMBERED:
                     self.seen.clear()
-                quiet = self.prize is None or winning_action(state, self.prize) is None
-                self.seen[key] = _score(second, *self.arrays), quiet
+                self.seen[key] = _Known(_score(second, *self.arrays))
             self.last, self.found = state, self.seen[key]
         return self.found
 
+    def win(self, state: Any) -> int | None:
+        if self.prize is None:
+            return None
+        if (known := self.look(state)).win == UNSOUGHT:
+            known.win = winning_action(state, self.prize)
+        return known.win
+
+    def quiet(self, state: Any, low: float, high: float) -> bool:
+        """A win is costly to seek, and changes nothing if the score already suits its mover."""
+        score = self.look(state).score
+        suits = score <= low if state.current_player() else score >= high
+        return suits or self.win(state) is None
+
     def moves(self, state: Any, ply: int, depth: int) -> list[int]:
         """An action is the high part of a move. Sorted moves are all alike, so they stay so."""
-        actions = state.legal_actions()
-        if self.prize is not None and not self.look(state)[1]:
-            win = winning_action(state, self.prize)
-            actions = actions if win is None else [win]
+        actions = state.legal_actions() if (win := self.win(state)) is None else [win]
         if depth < SORTED_DEPTH or len(actions) == 1:
             return [action << 8 | action & 255 for action in actions]
         first = state.current_player() == 0
@@ -80,8 +94,9 @@ class _Game:
     def _promise(self, state: Any) -> float:
         if state.is_terminal():
             return 1e9 * self.outcome(state)
-        score, quiet = self.look(state)
-        return score if quiet else 1e6 * (1 - 2 * state.current_player())
+        if self.win(state) is None:
+            return self.look(state).score
+        return 1e6 * (1 - 2 * state.current_player())
 
     def outcome(self, state: Any) -> float:
         return state.player_return(0) - self.even if state.is_terminal() else math.nan
@@ -95,8 +110,8 @@ _SEARCH = bind_search(
         after=lambda game, state, move: state.child(move >> 8),
         first=lambda game, state: state.current_player() == 0,
         outcome=_Game.outcome,
-        quiet=lambda game, state: game.look(state)[1],
-        estimate=lambda game, state: game.look(state)[0],
+        quiet=_Game.quiet,
+        estimate=lambda game, state: game.look(state).score,
     ),
 )
 

@@ -45,7 +45,8 @@ class TreeRules(NamedTuple):
     outcome: Callable[..., float]
     """(data, node): the final payoff, or NaN."""
     quiet: Callable[..., bool]
-    """(data, node): whether the estimate can be trusted here."""
+    """(data, node, low, high): whether the estimate can be trusted here. Beyond `low` or
+    `high`, it is enough that the true value lies further out still."""
     estimate: Callable[..., float]
     """(data, node): the model's value."""
 
@@ -117,10 +118,10 @@ def _search_rows(
     # A plain 0 would make Numba compile the recursion twice, which it cannot cache.
     ply = np.int64(0).item()
     for row in range(len(values)):
-        root = node(data, positions, row)
-        value = _leaf(data, root, depth, ply, effort)
+        root, low, high = node(data, positions, row), windows[row, 0], windows[row, 1]
+        value = _leaf(data, root, depth, ply, low, high, effort)
         if math.isnan(value):
-            value = _alpha_beta(data, root, depth, ply, windows[row, 0], windows[row, 1], effort)
+            value = _alpha_beta(data, root, depth, ply, low, high, effort)
         values[row] = value
 
 
@@ -137,11 +138,10 @@ def _alpha_beta(
     for index in range(len(options)):
         if ordered:
             _promote(options, index, history)
-        child = after(data, parent, options[index])
-        value = _leaf(data, child, depth - 1, ply + 1, effort)
+        child, bar = after(data, parent, options[index]), max(floor, best)
+        low, high = (bar, high) if sign > 0 else (low, -bar)
+        value = _leaf(data, child, depth - 1, ply + 1, low, high, effort)
         if math.isnan(value):
-            bar = max(floor, best)
-            low, high = (bar, high) if sign > 0 else (low, -bar)
             value = _alpha_beta(data, child, depth - 1, ply + 1, low, high, effort)
         best = max(best, sign * value)
         if best >= ceiling:
@@ -150,12 +150,14 @@ def _alpha_beta(
     return sign * best
 
 
-def _leaf(data: Any, leaf: Any, depth: int, ply: int, effort: Effort) -> float:
+def _leaf(
+    data: Any, leaf: Any, depth: int, ply: int, low: float, high: float, effort: Effort
+) -> float:
     """The value of a node that needs no search, or NaN."""
     result = outcome(data, leaf)
     if not math.isnan(result):
         return result * (WIN - ply) if effort.decisive else result
-    if depth <= 0 and (not effort.settle or ply >= MAX_PLY or quiet(data, leaf)):
+    if depth <= 0 and (not effort.settle or ply >= MAX_PLY or quiet(data, leaf, low, high)):
         return estimate(data, leaf)
     return math.nan
 

@@ -68,7 +68,7 @@ _SEARCH = bind_search(
         after=lambda game, node, move: (node[0].children[node[1]], move),
         first=lambda game, node: node[0].first[node[1]],
         outcome=lambda game, node: node[0].outcomes[node[1]],
-        quiet=lambda game, node: node[0].quiet is None or node[0].quiet[node[1]],
+        quiet=lambda game, node, *window: node[0].quiet is None or node[0].quiet[node[1]],
         estimate=lambda game, node: node[0].estimates[node[1]],
     ),
 )
