@@ -131,7 +131,7 @@ class OpenSpiel(Domain):
         return limits | {
             "window": window,
             "least_steps": 1000,
-            "max_features": min(30 * self._length, 1200),
+            "max_features": min(50 * self._length, 1200),
             "feature_cost": 12,
             "length_cost": 2,
         }

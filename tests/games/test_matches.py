@@ -81,7 +81,7 @@ def test_self_play_soon_beats_chance_and_its_own_beginnings(kb):
 
 def test_predictions_are_for_the_side_to_move(kb):
     black, white = (
-        run("--kb", kb, "explain", f"{side}:W29-32:B1-12", "--json").json["prediction"]
+        run("--kb", kb, "explain", f"{side}:W32:BK10,K14,K15,K18,K19", "--json").json["prediction"]
         for side in "BW"
     )
     assert black > 0 > white

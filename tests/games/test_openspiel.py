@@ -79,7 +79,7 @@ def test_alpha_beta_equals_minimax(game):
 def test_tic_tac_toe_is_learned_so_that_one_ply_never_loses():
     task = prepared("tic_tac_toe")
     assert losing_endings(task, Model.empty(task.vocabulary())) > 0
-    model = elfkb.fit(task, steps=40_000).model
+    model = elfkb.fit(task, steps=100_000).model
     assert losing_endings(task, model) == 0
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.output import Floats
 from .losses import Slopes
 from .options import RefitOptions
 from .sample import Sample
@@ -18,13 +19,15 @@ EXACT = 1e-20
 
 _LENIENT_COST, _LENIENT_LENGTH = 0.1, 0.9
 """The squared t-statistics asked of a feature, and of each condition after its first."""
+_TAIL = 16.0
+"""The ridge is halved on a weight of four times the size that it leads one to expect."""
 _LENGTH_SHARE = 0.01
 """On many lessons anything is significant, so a condition must also save this part of one
 feature's share of the loss."""
 _LENIENT_RIDGE, _STRICT_RIDGE = 2.5, 0.1
 _LOG_ODDS_CURVATURE = 0.2
 """Of a typical row under a likelihood, where it is 1 under the squared loss."""
-_SEPARABLE_RIDGE = 0.05
+_LEAST_STRICT_RIDGE, _LEAST_LENIENT_RIDGE = 0.05, 0.3
 """Where classes separate, unchecked weights flatten the loss, and no rule seems to matter."""
 
 
@@ -34,6 +37,14 @@ class Prices(NamedTuple):
     ridge: float  # times half the squared weights
     feature: float  # with its first condition
     length: float  # each further condition
+    tail: float = math.inf  # the squared weight at which the ridge is halved
+
+    def ridges(self, weights: Floats) -> Floats:
+        """Each feature's, and none for the root. A large weight is shrunk less, or one strong
+        rule would be split among many copies that differ a little."""
+        ridges = self.ridge / (1 + (weights**2).mean(axis=1) / self.tail)
+        ridges[0] = 0.0
+        return ridges
 
 
 class Noise(NamedTuple):
@@ -88,10 +99,11 @@ def prices_for(
         # Rules of one condition are few, so the best of them owes little to luck.
         first, further = floor, (floor + _LENIENT_LENGTH * chance) / noise.stretch
     if sample.loss.calibrated:
-        ridge = max(ridge, _SEPARABLE_RIDGE)
+        ridge = max(ridge, _LEAST_STRICT_RIDGE if strict else _LEAST_LENIENT_RIDGE)
     cost = cost if options.feature_cost is None else options.feature_cost
-    return Prices(
-        ridge if options.shrinkage is None else options.shrinkage,
-        chance * cost + options.length_cost * first,
-        options.length_cost * further,
+    prices = Prices(
+        ridge, chance * cost + options.length_cost * first, options.length_cost * further
     )
+    if options.shrinkage is not None:
+        return prices._replace(ridge=options.shrinkage)
+    return prices if strict or not ridge else prices._replace(tail=_TAIL * 2 * chance / ridge)

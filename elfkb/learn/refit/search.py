@@ -40,25 +40,26 @@ class Round:
     earnings: Floats  # what each feature saves, as a multiple of its price
 
 
-def place(sample: Sample, fit: Fit, ridge: float) -> tuple[Ints, Solution]:
+def place(sample: Sample, fit: Fit, prices: Prices | None = None) -> tuple[Ints, Solution]:
     """A fit's covers and loss on a sample."""
     if sample.placed is None or sample.placed[0] is not fit.weights:
         covers = sample.columns.covers(fit.rules)
         scores = sample.scores(covers, fit.weights)
         sample.placed = fit.weights, covers, scores, sample.loss.slopes(scores)
     weights, covers, scores, slopes = sample.placed
-    return covers, Solution(weights, scores, slopes, ridge)
+    ridges = prices.ridges(weights) if prices else np.zeros(len(weights))
+    return covers, Solution(weights, scores, slopes, ridges)
 
 
-def solve(sample: Sample, fit: Fit, ridge: float, tolerance: float) -> Fit:
+def solve(sample: Sample, fit: Fit, prices: Prices, tolerance: float) -> Fit:
     """The same features with their best weights."""
-    covers, solution = place(sample, fit, ridge)
+    covers, solution = place(sample, fit, prices)
     for _ in range(8):
         gram, before = Gram.of(sample, solution.slopes), solution.objective
         products = gram.between(gram.vectors(fit.rules), len(fit))
-        curvature = products + np.diag(_ridges(len(fit), ridge, solution))
+        curvature = products + np.diag(solution.ridges + _damping(solution))
         inverse = np.asarray(np.linalg.inv(curvature), np.float64)
-        solution = descend(sample, covers, solution, inverse, ridge, 6, tolerance)
+        solution = descend(sample, covers, solution, inverse, 6, tolerance)
         if sample.loss.quadratic or before - solution.objective <= 100 * tolerance:
             break
     return replace(fit, weights=solution.weights, coverage=sample.coverage(covers))
@@ -66,7 +67,7 @@ def solve(sample: Sample, fit: Fit, ridge: float, tolerance: float) -> Fit:
 
 def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     """Improve `fit`. `spares` are further parents: scouts, then dead features."""
-    covers, start = place(sample, fit, plan.prices.ridge)
+    covers, start = place(sample, fit, plan.prices)
     scanned, tried = _to_scan(sample, fit, spares)
     parents = Parents.of(fit).take(scanned).joined(spares.take(slice(tried)))
     parent_covers = np.concatenate([covers[scanned], sample.columns.covers(spares.rules[:tried])])
@@ -142,10 +143,8 @@ def _to_scan(sample: Sample, fit: Fit, spares: Parents) -> tuple[Ints, int]:
     )
 
 
-def _ridges(count: int, ridge: float, solution: Solution) -> Floats:
-    ridges = np.full(count, _DAMPING * (solution.slopes.curvatures.sum() or 1.0))
-    ridges[1:] += ridge
-    return ridges
+def _damping(solution: Solution) -> float:
+    return _DAMPING * float(solution.slopes.curvatures.sum() or 1.0)
 
 
 class _Pool:
@@ -168,41 +167,38 @@ class _Pool:
         self.rules, self.vectors, self.squares = rules[kept], vectors[kept], squares[kept]
         self.parents = new.parents[fresh - live]
         self.costs = prices.feature + prices.length * np.maximum(lengths[kept] - 1, 0.0)
-        self.errors = np.concatenate(
-            [downhill(sample, covers, start, prices.ridge), new.errors[fresh - live]]
-        )
+        self.errors = np.concatenate([downhill(sample, covers, start), new.errors[fresh - live]])
         self.products = self.gram.between(self.vectors, live)
-        self.ridges = _ridges(len(kept), prices.ridge, start)
+        self.ridges = np.concatenate([start.ridges, np.full(len(fresh), prices.ridge)])
 
     def choose(self, moves: int) -> Tableau:
-        plan, gram = self.plan, self.gram
+        plan, gram, damping = self.plan, self.gram, _damping(self.start)
         table = tableau(
-            self.products, self.squares, self.errors, self.fit.weights, self.ridges, moves
+            self.products, self.squares, self.errors, self.fit.weights, self.ridges + damping, moves
         )
-        floor = 100 * self.ridges[0]
         improve(
-            table, self.vectors, gram.levels, gram.unit, floor, self.costs,
+            table, self.vectors, gram.levels, gram.unit, 100 * damping, self.costs,
             plan.most + 1, moves, plan.least_gain, _EXCHANGES,
         )  # fmt: skip
         return table
 
     def realise(self, table: Tableau) -> tuple[Ints, Fit, Solution]:
         """The chosen rules' places in the pool, their fit, and its true loss."""
-        sample, live, ridge = self.sample, len(self.fit), self.plan.prices.ridge
+        sample, live = self.sample, len(self.fit)
         order = np.argsort(table.chosen[: table.size[0]])
         chosen, weights = table.chosen[order], np.ascontiguousarray(table.weights[:, order].T)
-        kept, born = chosen[chosen < live], chosen[chosen >= live]
+        kept, born, ridges = chosen[chosen < live], chosen[chosen >= live], self.ridges[chosen]
         covers = np.concatenate([self.covers[kept], sample.columns.covers(self.rules[born])])
         fit = self.fit.take(kept).joined(Fit.newborn(self.rules[born], 0 * weights[len(kept) :]))
-        solution = evaluate(sample, sample.scores(covers, weights), weights, ridge)
+        solution = evaluate(sample, sample.scores(covers, weights), weights, ridges)
         sample.placed = weights, covers, solution.scores, solution.slopes
         steps = 0 if sample.loss.newtonian else 2
         if solution.objective > self.start.objective and not sample.loss.quadratic:
             # A full Newton step overshot: start again from the weights that are known.
-            known = evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridge)
+            known = evaluate(sample, sample.scores(covers, fit.weights), fit.weights, ridges)
             solution, steps = min(known, solution, key=lambda each: each.objective), 6
         if steps:
             inverse, tolerance = table.inverse[np.ix_(order, order)], self.plan.least_gain
-            solution = descend(sample, covers, solution, inverse, ridge, steps, tolerance)
+            solution = descend(sample, covers, solution, inverse, steps, tolerance)
         fit = replace(fit, weights=solution.weights, coverage=sample.coverage(covers))
         return chosen, fit, solution

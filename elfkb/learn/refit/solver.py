@@ -16,25 +16,22 @@ class Solution:
     weights: Floats  # (features, outputs)
     scores: Floats  # (outputs, rows)
     slopes: Slopes
-    ridge: float
+    ridges: Floats  # (features,)
 
     @cached_property
     def objective(self) -> float:
         """The loss and the ridge's penalty."""
-        return self.slopes.loss + 0.5 * self.ridge * float(
-            np.vdot(self.weights[1:], self.weights[1:])
-        )
+        return self.slopes.loss + 0.5 * float((self.ridges @ self.weights**2).sum())
 
 
-def evaluate(sample: Sample, scores: Floats, weights: Floats, ridge: float) -> Solution:
-    return Solution(weights, scores, sample.loss.slopes(scores), ridge)
+def evaluate(sample: Sample, scores: Floats, weights: Floats, ridges: Floats) -> Solution:
+    return Solution(weights, scores, sample.loss.slopes(scores), ridges)
 
 
-def downhill(sample: Sample, covers: Ints, solution: Solution, ridge: float) -> Floats:
-    """Minus the objective's gradient. The root's weight is free of the ridge."""
+def downhill(sample: Sample, covers: Ints, solution: Solution) -> Floats:
+    """Minus the objective's gradient."""
     errors = sample.columns.sums(covers, solution.slopes.errors)
-    errors[1:] -= ridge * solution.weights[1:]
-    return errors
+    return errors - solution.ridges[:, None] * solution.weights
 
 
 def descend(
@@ -42,7 +39,6 @@ def descend(
     covers: Ints,
     start: Solution,
     inverse: Floats,
-    ridge: float,
     steps: int,
     tolerance: float,
 ) -> Solution:
@@ -54,7 +50,7 @@ def descend(
     memory: list[tuple[Floats, Floats]] = []
     move = np.zeros_like(start.weights)
     for _ in range(steps):
-        previous, slope = slope, downhill(sample, covers, best, ridge)
+        previous, slope = slope, downhill(sample, covers, best)
         if previous is not None and np.vdot(move, previous - slope) > 0:
             memory.append((move, previous - slope))
         move = _direction(slope, inverse, memory)
@@ -62,7 +58,7 @@ def descend(
             break
         change = sample.scores(covers, move)
         for _ in range(12):
-            trial = evaluate(sample, best.scores + change, best.weights + move, ridge)
+            trial = evaluate(sample, best.scores + change, best.weights + move, best.ridges)
             if trial.objective < best.objective:
                 best = trial
                 break

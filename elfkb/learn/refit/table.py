@@ -9,6 +9,7 @@ polish   Bring in the set-aside lessons, and keep the size.
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -38,6 +39,9 @@ _CLEAR = 6.0
 _CLEAN, _SEPARABLE = 0.15, 0.3
 """If the classes separate and under the first share of the set-aside loss is left, no lesson is
 noise. Only the second share of the strict prices is then asked, so that rare cases count."""
+_THINNED = np.inf, 16, 10, 4
+"""Where classes separate, the loss is flat and a short model easily missed. It is sought again
+after pruning gradually to each of these sizes."""
 
 Stage = Literal["start", "probe", "explore", "fit", "distil", "polish", "done"]
 
@@ -75,7 +79,7 @@ class Table(Schedule):
         # A stream soon refutes a condition that fits by chance. A table never does.
         length = prices.length + self.options.length_cost * self.noise.variance
         share = _SEPARABLE if self.state.separable else 1.0
-        return Prices(prices.ridge, share * prices.feature, share * length)
+        return prices._replace(feature=share * prices.feature, length=share * length)
 
     def study(self) -> None:
         state = self.state
@@ -151,7 +155,7 @@ class Table(Schedule):
 
     def _judge(self) -> None:
         state, judge = self.state, self.parts.judge
-        now = place(judge, self.bench.fit, 0.0)[1]
+        now = place(judge, self.bench.fit)[1]
         loss, best = now.slopes.loss, np.inf if state.best_loss is None else state.best_loss
         state.stale_rounds = 0 if loss < (1 - _PROGRESS) * best else state.stale_rounds + 1
         if loss < best:
@@ -162,7 +166,7 @@ class Table(Schedule):
 
     def _within(self, fit: Fit, rival: Fit, doubts: float) -> bool:
         """Whether `fit` is worse than `rival` by at most so many standard errors."""
-        other, own = (place(self.parts.judge, each, 0.0)[1] for each in (rival, fit))
+        other, own = (place(self.parts.judge, each)[1] for each in (rival, fit))
         change = own.scores - other.scores
         expected = self.noise.variance * (change**2 @ own.slopes.curvatures).sum()
         # With heavy tails, a few lessons make the difference, and it is less certain.
@@ -179,7 +183,10 @@ class Table(Schedule):
         self.state.separable = self.noise.share < _CLEAN and self._separates(self.parts.fitted)
         self.state.relaxed, grown = self._relax()
         try:
-            self.state.strict = self.bench.attempt(lambda: self._strict_does_as_well(grown))
+            self.state.strict = any(
+                self.bench.attempt(partial(self._strict_does_as_well, grown, before[0], size))
+                for size in _THINNED[: None if self.state.separable else 1]
+            )
         finally:
             if not self.state.strict:
                 self.noise, self.idle_rounds = before
@@ -189,16 +196,20 @@ class Table(Schedule):
         """Hard shrinkage finds good features, but their weights may do better with less."""
         factor, fit, prices = 1.0, self.bench.fit, self.prices(self.parts.fitted, strict=False)
         while self.options.shrinkage is None and factor > 0.01:
-            bolder = solve(self.parts.fitted, fit, prices.ridge * factor / 3, 0.1 * prices.length)
+            looser = prices._replace(ridge=prices.ridge * factor / 3)
+            bolder = solve(self.parts.fitted, fit, looser, 0.1 * prices.length)
             if not self._within(bolder, fit, -0.5):
                 break
             factor, fit = factor / 3, bolder
         return factor, fit
 
-    def _strict_does_as_well(self, grown: Fit) -> bool:
-        self.idle_rounds = 0
+    def _strict_does_as_well(self, grown: Fit, noise: Noise, thinned: float) -> bool:
+        fitted, self.noise, self.idle_rounds = self.parts.fitted, noise, 0
+        while self.bench.size > thinned:
+            most = int(_PRUNED_TO * self.bench.size)
+            self.bench.round(fitted, self.plan(fitted, most, strict=False), self.parts.judge)
         for _ in range(_DISTIL_ROUNDS):
-            result = self.strict_round(self.parts.fitted, self.parts.judge, self.bench.size)
+            result = self.strict_round(fitted, self.parts.judge, self.bench.size)
             # Where strict prices prune little, the rules are strong and nothing is to be gained.
             if self.bench.size > min(_EXPLORED, 0.7 * self.limit) or not self._within(
                 self.bench.fit, grown, 4.0
@@ -217,7 +228,7 @@ class Table(Schedule):
         return float(_DOUBTS * np.log2(np.clip(middling / _CLEAR, 0.65, 2.0)))
 
     def _separates(self, sample: Sample) -> bool:
-        scores = place(sample, self.bench.fit, 0.0)[1].scores
+        scores = place(sample, self.bench.fit)[1].scores
         return sample.loss.calibrated and bool(sample.loss.misses(scores).max() < 0.5)
 
     def _polish(self) -> None:

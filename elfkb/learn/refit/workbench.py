@@ -55,11 +55,11 @@ class Workbench:
         return Sample(batches, self.layout, self.ledger.model.output, self.threads)
 
     def slopes(self, sample: Sample, fit: Fit | None = None) -> Slopes:
-        return place(sample, fit or self.fit, 0.0)[1].slopes
+        return place(sample, fit or self.fit)[1].slopes
 
     def measure(self, sample: Sample, fit: Fit | None = None) -> Slopes:
         """The loss on `sample`, whose errors become the ones that frames show."""
-        solution = place(sample, fit or self.fit, 0.0)[1]
+        solution = place(sample, fit or self.fit)[1]
         misses, weights = sample.loss.misses(solution.scores), sample.loss.weights
         self.clock.error = float(weights @ misses) / sample.lessons
         self.clock.squared_error = float(weights @ misses**2) / sample.lessons
@@ -100,7 +100,7 @@ class Workbench:
         return kept
 
     def solve(self, sample: Sample, prices: Prices) -> None:
-        self.reweigh(solve(sample, self.fit, prices.ridge, 1e-3 * prices.length))
+        self.reweigh(solve(sample, self.fit, prices, 1e-3 * prices.length))
 
     def reweigh(self, fit: Fit) -> None:
         self.fit = fit
@@ -123,7 +123,7 @@ class Workbench:
         self._apply(Change(fit, reason, Parents.of(dead), np.arange(len(dead))))
 
     def bit_errors(self, sample: Sample) -> NDArray[np.float32]:
-        covers, solution = place(sample, self.fit, 0.0)
+        covers, solution = place(sample, self.fit)
         chunks = (
             1 + len(covers) * self.fit.weights.shape[1] * self.layout.offsets[-1] // _CODES_AT_ONCE
         )
