@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from .harness import RESULTS, Figure, parser
+from .papers import fill_page
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
@@ -31,11 +32,13 @@ TITLES = {
     "report": "The report",
     "sweeps": "Sweeps",
 }
+NAMES = [*TITLES, "papers"]
 
 INTRODUCTION = """\
 # Benchmarks
 
-Every figure on this page is written by one command, which takes about two hours:
+Every figure on this page and in [the papers, reproduced](papers.md) is written by one command,
+which takes about an hour and a half:
 
 ```console
 pip install -e ".[bench,test]"
@@ -44,7 +47,7 @@ python -m benchmarks --data DIR           # or name some: python -m benchmarks -
 
 `DIR` holds the folders `tables`, `choices`, `puzzle` and `checkers`, each with an `index.json`
 that gives every file's target, source and credit. The data are public, and are not part of this
-project. Peers run in the same process, on the same splits and threads. A ratio above 1 is in
+project. Peers are measured in the same run, on the same splits and threads. A ratio above 1 is in
 elfkb's favour.
 """
 
@@ -67,17 +70,19 @@ def section(name: str) -> list[str]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("names", nargs="*", help=f"of {', '.join(TITLES)}; all if none")
+    options.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}; all if none")
     options.add_argument("--page-only", action="store_true", help="use the figures already kept")
     given = options.parse_args()
-    if unknown := set(given.names) - set(TITLES):
+    if unknown := set(given.names) - set(NAMES):
         options.error(f"no benchmark named {', '.join(sorted(unknown))}")
-    for name in [] if given.page_only else given.names or TITLES:
+    for name in [] if given.page_only else given.names or NAMES:
         print(f"== {name}", flush=True)
         command = [sys.executable, "-m", f"benchmarks.{name}", "--data", str(given.data)]
         subprocess.run(command + ["--quick"] * given.quick, check=True)
     measured = [name for name in TITLES if (RESULTS / f"{name}.json").exists()]
     PAGE.write_text("\n".join([INTRODUCTION, *(line for n in measured for line in section(n))]))
+    if (RESULTS / "papers.json").exists():
+        fill_page()
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class Partition:
 
 def _capped(weights: Floats) -> Floats:
     """So that no lesson or two can decide a judgement."""
-    share = max(_HEAVIEST, 3 / max(np.count_nonzero(weights), 1))
+    share = max(_HEAVIEST, 3 / (int(np.count_nonzero(weights)) or 1))
     for _ in range(20):
         weights = np.minimum(weights, share * weights.sum())
     return weights
