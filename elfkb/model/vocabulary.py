@@ -158,21 +158,24 @@ class Vocabulary:
 
     def pattern(self, allowed: Allowed) -> Pattern:
         """The shortest pattern that admits exactly `allowed`."""
-        zeros = [bit for index, codes in allowed.items() for bit in self._zeros(index, codes)]
+        zeros = [
+            bit for index, codes in allowed.items() for bit in self.zeros(index, sorted(codes))
+        ]
         return tuple(sorted(zeros))
 
     @cached_property
     def _bit_of(self) -> dict[tuple[int, int, int, bool], int]:
         demands = zip(*(column.tolist() for column in self.bits), strict=True)
-        return {demand: bit for bit, demand in enumerate(demands)}
+        return dict(zip(demands, range(self.bit_count), strict=True))
 
-    def _zeros(self, index: int, codes: frozenset[int]) -> list[int]:
+    def zeros(self, index: int, codes: Sequence[int]) -> list[int]:
+        """The fewest bits that admit just these codes of one variable, given in order."""
         variable = self.variables[index]
         if len(codes) == variable.size:
             return []
         if not codes:
             raise InputError(f"No value of {variable.name} meets all of its conditions.")
-        low, high = min(codes), max(codes)
+        low, high = codes[0], codes[-1]
         unbroken = len(codes) == high - low + 1
         if unbroken and (index, low, high, False) in self._bit_of:
             return [self._bit_of[index, low, high, False]]

@@ -1,7 +1,7 @@
 """`refit` as the run loop sees it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -21,12 +21,24 @@ from .stream import Stream
 from .table import Table
 from .workbench import Workbench
 
-_controller = cache(ThreadpoolController)
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _one_blas_thread() -> AbstractContextManager[Any]:
-    """BLAS rounds differently on different numbers of threads."""
-    return _controller().limit(limits=1, user_api="blas")
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently on different numbers of threads. The controller's own `limit`
+    takes as long as a tenth of a small round."""
+    before = [(library, library.get_num_threads()) for library in _blas_libraries()]
+    for library, _ in before:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, threads in before:
+            library.set_num_threads(threads)
 
 
 class Refit(Learner):

@@ -1,7 +1,8 @@
 """The lineage: turning each change of the features into births, deaths and evidence."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ class Ledger:
         self.model, self.next_id = model, next_id
         self.detailed = True  # whether births get evidence
         vocabulary = model.vocabulary
-        self._zeros = lru_cache(4096)(lambda index, codes: _zeros(vocabulary, index, codes))
+        zeros = lru_cache(4096)(partial(_zeros, vocabulary))
+        self._meanings = lru_cache(1024)(partial(_meaning, zeros))
 
     def adopt(self, fit: Fit, births: tuple[Birth, ...] = ()) -> None:
         """Make `model` that of `fit`."""
@@ -49,12 +51,12 @@ class Ledger:
         ids, parents = change.fit.ids.copy(), change.parents
         births: list[Birth] = []
         stones: dict[int, Birth] = {}
-        evidence, scouts = self._evidence(change), parents.scouts
+        evidence, born_of = self._evidence(change), change.born_of.tolist()
         for order, place in enumerate(np.flatnonzero(ids == UNNAMED).tolist()):
-            scanned = int(change.born_of[order])
+            scanned = born_of[order]
             parent, origin = int(parents.ids[scanned]), self._meaning(parents.sources[scanned])
             meaning = self._meaning(change.fit.rules[place])
-            if scouts[scanned] and (scout := self._meaning(parents.rules[scanned])) != meaning:
+            if (scout := self._meaning(parents.rules[scanned])) not in (origin, meaning):
                 if scanned not in stones:
                     stones[scanned] = self._birth(parent, origin, scout, None)
                     births.append(stones[scanned])
@@ -83,9 +85,7 @@ class Ledger:
         return errors
 
     def _meaning(self, rule: Ints) -> _Meaning:
-        codes = passing_codes(rule)
-        zeros = [bit for index, passing in codes.items() for bit in self._zeros(index, passing)]
-        return _Meaning(tuple(sorted(zeros)), codes)
+        return self._meanings(rule.tobytes())
 
     def _birth(
         self, parent: int, origin: _Meaning, new: _Meaning, evidence: Evidence | None
@@ -111,10 +111,16 @@ class Ledger:
         ]
 
 
+def _meaning(zeros: Callable[[int, int], Pattern], rule: bytes) -> _Meaning:
+    codes = passing_codes(rule)
+    bits = [bit for index, passing in codes.items() for bit in zeros(index, passing)]
+    return _Meaning(tuple(sorted(bits)), codes)
+
+
 def _zeros(vocabulary: Vocabulary, index: int, codes: int) -> Pattern:
     span = range((codes & -codes).bit_length() - 1, codes.bit_length())
-    members = span if len(span) == codes.bit_count() else (c for c in span if codes >> c & 1)
-    return vocabulary.pattern({index: frozenset(members)})
+    members = span if len(span) == codes.bit_count() else [c for c in span if codes >> c & 1]
+    return tuple(vocabulary.zeros(index, members))
 
 
 def _relation(origin: _Meaning, new: _Meaning) -> tuple[BirthKind, int | None]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...model.output import Floats
 from .fit import Change, Fit, Parents, Scan
@@ -68,7 +69,8 @@ def solve(sample: Sample, fit: Fit, prices: Prices, tolerance: float) -> Fit:
 def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
     """Improve `fit`. `spares` are further parents: scouts, then dead features."""
     covers, start = place(sample, fit, plan.prices)
-    scanned, tried = _to_scan(sample, fit, spares)
+    are_scouts = spares.scouts
+    scanned, tried = _to_scan(sample, fit, are_scouts)
     parents = Parents.of(fit).take(scanned).joined(spares.take(slice(tried)))
     parent_covers = np.concatenate([covers[scanned], sample.columns.covers(spares.rules[:tried])])
     values, whole, histograms = sample.histograms(start.slopes, parent_covers)
@@ -105,8 +107,8 @@ def search(sample: Sample, fit: Fit, spares: Parents, plan: Plan) -> Round:
         np.flatnonzero(origins < len(scanned))[: _SCOUTS if len(born) else _SCOUTS_IF_STUCK]
     )
     dead = Parents.of(fit).take(left_out[:live])
-    turn = np.roll(np.arange(len(spares)), -tried)
-    older = spares.take(turn[~spares.scouts[turn]])
+    turn = np.arange(tried, tried + len(spares)) % max(len(spares), 1)
+    older = spares.take(turn[~are_scouts[turn]])
     scan = Scan(
         len(scanned),
         histograms,
@@ -131,15 +133,15 @@ def _scan_count(size: int) -> int:
     return 16 + size // 4
 
 
-def _to_scan(sample: Sample, fit: Fit, spares: Parents) -> tuple[Ints, int]:
+def _to_scan(sample: Sample, fit: Fit, are_scouts: NDArray[np.bool_]) -> tuple[Ints, int]:
     """The root and the live features that have waited longest, and how many spares."""
     histogram_bytes = 8 * (fit.weights.shape[1] + 2) * sample.layout.offsets[-1]
     room = max(int(_SCAN_BYTES / histogram_bytes), 4)
     count = min(_scan_count(len(fit) - 1), room)
-    scouts = int(spares.scouts.sum())
+    scouts = int(are_scouts.sum())
     waited = 1 + np.argsort(-fit.idle[1:], kind="stable")[:count]
     return np.concatenate([[0], waited]), min(
-        len(spares), _SCOUTS + max(scouts, _SCOUTS), room // 2
+        len(are_scouts), _SCOUTS + max(scouts, _SCOUTS), room // 2
     )
 
 

@@ -4,6 +4,7 @@ A rule is an array of shape (slots, 5). Each used slot is one test: a key, then 
 set of the codes that pass. The key is `4 * variable + kind`, and -1 ends the rule.
 """
 
+import struct
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ AT_MOST, ABOVE, AMONG = 0, 1, 2
 MAX_SLOTS = 12
 _VALUE_LENGTH, _FEW_VALUES = 0.5, 8
 """What each value of a set adds to a rule's length, where a variable has few."""
+_NEGATION_LENGTH = 0.3
+"""`=` reads better than `!=`, and claims less about values that the lessons haven't shown."""
 
 
 class Layout(NamedTuple):
@@ -67,15 +70,13 @@ def _tests(vocabulary: Vocabulary, pattern: Pattern) -> dict[int, frozenset[int]
     return tests
 
 
-def passing_codes(rule: Ints) -> dict[int, int]:
+def passing_codes(rule: bytes) -> dict[int, int]:
     """By variable, the codes that a rule admits, as the bits of an integer."""
     passing: dict[int, int] = {}
-    data = rule.astype("<i8", copy=False).tobytes()
-    for slot, key in enumerate(rule[:, 0].tolist()):
+    for key, codes in struct.iter_unpack("<q32s", rule):
         if key < 0:
             break
-        codes = int.from_bytes(data[40 * slot + 8 : 40 * slot + 40], "little")
-        passing[key >> 2] = passing.get(key >> 2, -1) & codes
+        passing[key >> 2] = passing.get(key >> 2, -1) & int.from_bytes(codes, "little")
     return passing
 
 
@@ -141,7 +142,7 @@ def _lengths(layout: Layout, rules: Ints, lengths: Floats) -> None:
                 listed = 1
             elif passes(test, size - 1) if layout.open[variable] else 2 * listed > size:
                 listed = size - listed
-                lengths[index] += 0.01  # where both say the same, `=` reads better than `!=`
+                lengths[index] += _NEGATION_LENGTH
             lengths[index] += 1.0 - _VALUE_LENGTH + layout.value_lengths[variable] * listed
 
 

@@ -34,6 +34,8 @@ _PROGRESS, _GAIN = 0.001, 0.01
 """The shares by which a round must lower the set-aside loss, and the fitted loss, to count."""
 _DOUBTS = 2.0
 """A later model is kept unless it is worse than the best by this many standard errors."""
+_HOPE = 2.5
+"""The standard errors by which further strict rounds may yet better a short model."""
 _CLEAR = 6.0
 """If its middling rule earns this many times its price, a short model is as likely true as not."""
 _CLEAN, _SEPARABLE = 0.15, 0.3
@@ -211,13 +213,15 @@ class Table(Schedule):
         for _ in range(_DISTIL_ROUNDS):
             result = self.strict_round(fitted, self.parts.judge, self.bench.size)
             # Where strict prices prune little, the rules are strong and nothing is to be gained.
-            if self.bench.size > min(_EXPLORED, 0.7 * self.limit) or not self._within(
-                self.bench.fit, grown, 4.0
-            ):
+            if self.bench.size > min(_EXPLORED, 0.7 * self.limit):
+                return False
+            doubts = self._benefit_of_doubt(result.earnings)
+            hope = _HOPE + (_DOUBTS if self.state.separable else doubts)
+            if not self._within(self.bench.fit, grown, hope):
                 return False
             if self.idle_rounds:
                 break
-        return self._within(self.bench.fit, grown, self._benefit_of_doubt(result.earnings))
+        return self._within(self.bench.fit, grown, doubts)
 
     def _benefit_of_doubt(self, earnings: Floats) -> float:
         """A few true rules separate the classes, or each stand far above chance. The strongest
