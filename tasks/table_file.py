@@ -144,7 +144,12 @@ class TableFile(Task):
             for names in (self.categorical, self.numeric, self.keep)
         )
         fitted = tabular.fit_vocabulary(
-            columns, training_rows, categorical=categorical, numeric=numeric, keep=keep
+            columns,
+            training_rows,
+            categorical=categorical,
+            numeric=numeric,
+            keep=keep,
+            threads=self.threads.count,
         )
         if not fitted.vocabulary.variables:
             cause = "its other columns are all constant or identifiers"

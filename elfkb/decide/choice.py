@@ -30,7 +30,7 @@ def choose(
     draws = rng.random((len(starts) - 1, 3))
     random = draws[:, 0] < explore
     best, chosen = np.empty((2, len(draws)), np.int64)
-    _choose(values, starts, draws, random, float(temperature), best, chosen)
+    _choose(values, starts, draws, random, float(temperature), np.empty(len(values)), best, chosen)
     return Choice(best, chosen, random)
 
 
@@ -41,35 +41,34 @@ def _choose(
     draws: Floats,
     random: np.ndarray,
     temperature: float,
+    odds: Floats,
     best: Indexes,
     chosen: Indexes,
 ) -> None:
     for group in range(len(best)):
-        first, end = starts[group], starts[group + 1]
-        best[group] = chosen[group] = _draw(values, first, end, 0.0, draws[group, 1])
+        own, scratch = values[starts[group] : starts[group + 1]], odds[starts[group] :]
+        top = own[0]
+        for move in range(len(own)):
+            top = max(top, own[move])
+        total = 0.0
+        for move in range(len(own)):
+            scratch[move] = total = total + (own[move] == top)
+        leader = choice = _drawn(scratch, len(own), draws[group, 1])
         if random[group]:
-            chosen[group] = first + int(draws[group, 2] * (end - first))
+            choice = int(draws[group, 2] * len(own))
         elif temperature > 0:
-            chosen[group] = _draw(values, first, end, temperature, draws[group, 2])
-
-
-@kernel(_nrt=False)
-def _draw(values: Floats, first: int, end: int, temperature: float, draw: float) -> int:
-    top, total = values[first], 0.0
-    for row in range(first, end):
-        top = max(top, values[row])
-    for row in range(first, end):
-        total += _odds(values[row] - top, temperature)
-    left = draw * total
-    for row in range(first, end - 1):
-        left -= _odds(values[row] - top, temperature)
-        if left < 0:
-            return row
-    return end - 1
+            total = 0.0
+            for move in range(len(own)):
+                total += 1.0 if own[move] == top else np.exp((own[move] - top) / temperature)
+                scratch[move] = total
+            choice = _drawn(scratch, len(own), draws[group, 2])
+        best[group], chosen[group] = starts[group] + leader, starts[group] + choice
 
 
 @kernel(inline="always")
-def _odds(shortfall: float, temperature: float) -> float:
-    if shortfall == 0:
-        return 1.0
-    return np.exp(shortfall / temperature) if temperature > 0 else 0.0
+def _drawn(running_odds: Floats, count: int, draw: float) -> int:
+    """Counts and never branches, since the outcome of a draw can't be predicted."""
+    bar, passed = draw * running_odds[count - 1], 0
+    for move in range(count - 1):
+        passed += running_odds[move] <= bar
+    return passed

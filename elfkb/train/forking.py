@@ -14,7 +14,7 @@ from .loop import Loop
 from .options import given, names, values_of
 from .origin import Origin
 from .outcome import OnProgress, Outcome, ShouldStop
-from .plan import Plan, checked_limits, divide, vocabulary_for
+from .plan import Limits, Plan, checked_limits, divide, prepare, vocabulary_for
 from .plugins import TaskSource, blaming, label, load_method, task_class, trust
 from .sources import TASKLESS, check_files, fingerprints, source_of, stored_task
 from .task import Task
@@ -66,7 +66,7 @@ def fork(
         trust(task)
         provenance |= {"task": label(source), "files": files}
     with blaming(type(plugin).__name__):
-        origin = _blank(store, parent, plugin, method, limits.seed)
+        origin = _blank(store, parent, plugin, method, limits)
         unseen = parent.frames - 1
         if plugin:
             changed = limits.seed != parent.seed or values_of(plugin) != parent.task_options
@@ -98,10 +98,12 @@ def _inherited_limits(parent: RunRecord, method: str, replaced: bool) -> dict[st
     return limits
 
 
-def _blank(store: Store, parent: RunRecord, task: Task | None, method: str, seed: int) -> Origin:
+def _blank(
+    store: Store, parent: RunRecord, task: Task | None, method: str, limits: Limits
+) -> Origin:
     if task is None:
         return Origin(vocabulary_for(method, store.vocabulary(parent)), parent.output)
-    task.prepare(method, seed)
+    prepare(task, method, limits.seed, limits.threads)
     return Origin(vocabulary_for(method, task.vocabulary()), task.output())
 
 

@@ -76,19 +76,21 @@ def vocabulary_for(method: str, vocabulary: Vocabulary) -> Vocabulary:
 
 
 def new_learner(
-    method: str, options: Options, origin: Origin, limits: Limits, feed: Feed | None
+    method: str, options: Options, origin: Origin, limits: Limits, dataset: Dataset | None
 ) -> Learner:
-    threads = limits.threads or _cores()
-    if feed:
-        feed.task.threads = Threads(threads)
     return load_method(method)(
         origin.model(),
         options,
         next_id=origin.next_id,
         seed=limits.seed,
-        threads=threads,
-        dataset=feed.dataset if feed else None,
+        threads=limits.threads or _cores(),
+        dataset=dataset,
     )
+
+
+def prepare(task: Task, method: str, seed: int, threads: int | None) -> None:
+    task.threads = Threads(threads or _cores())
+    task.prepare(method, seed)
 
 
 def _cores() -> int:
@@ -136,7 +138,7 @@ class Plan:
             rng = np.random.default_rng([self.limits.seed, self.origin.step])
             feed = Feed(self.task, self.limits.batch or DEFAULT_BATCH, rng, self.origin.model())
         dataset = feed.dataset if feed else None
-        learner = new_learner(self.method, options, self.origin, self.limits, feed)
+        learner = new_learner(self.method, options, self.origin, self.limits, dataset)
         learner.recorded = kb is not None
         journal = Journal(learner, feed, name or self._stem())
         journal.created = learner.model.size

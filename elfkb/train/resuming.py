@@ -17,7 +17,7 @@ from .loop import Loop
 from .options import build, flag, given, names, values_of
 from .origin import Origin
 from .outcome import OnProgress, Outcome, ShouldStop
-from .plan import Limits, checked_limits, new_learner, vocabulary_for
+from .plan import Limits, checked_limits, new_learner, prepare, vocabulary_for
 from .plugins import TaskSource, blaming, label, load_method, task_class, trust
 from .sources import check_files, fingerprints, same_task, source_of, versions
 
@@ -62,7 +62,7 @@ def resume(
     if out_of_time == "finished":
         changes["time_limit"] = time_limit
     with blaming(type(plugin).__name__):
-        plugin.prepare(record.method, record.seed)
+        prepare(plugin, record.method, record.seed, threads)
         vocabulary = vocabulary_for(record.method, plugin.vocabulary())
         if (vocabulary, plugin.output()) != (store.vocabulary(record), record.output):
             raise InputError(
@@ -105,7 +105,7 @@ def reopen(
     """Become the run's trainer, from its checkpoint."""
     options = build(load_method(run.method).options_type, run.method_options)
     origin = Origin(store.vocabulary(run), run.output)
-    learner = new_learner(run.method, options, origin, limits, feed)
+    learner = new_learner(run.method, options, origin, limits, feed.dataset if feed else None)
     journal = Journal(learner, feed)
     journal.optimistic = run.optimistic
     with ExitStack() as on_failure:

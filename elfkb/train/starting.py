@@ -8,7 +8,7 @@ from ..store.records import Location
 from .loop import Loop
 from .origin import Origin, Rules
 from .outcome import OnProgress, Outcome, ShouldStop
-from .plan import Plan, checked_limits, divide, vocabulary_for
+from .plan import Plan, checked_limits, divide, prepare, vocabulary_for
 from .plugins import DEFAULT_METHOD, TaskSource, blaming, label, task_class, trust
 from .sources import fingerprints, make_task
 
@@ -50,7 +50,7 @@ def train(
         provenance = {"task": label(task), "files": fingerprints(plugin)}
         provenance |= {"sweep": sweep, "setting": None if setting is None else dict(setting)}
     with blaming(type(plugin).__name__):
-        plugin.prepare(method, limits.seed)
+        prepare(plugin, method, limits.seed, limits.threads)
         origin = Origin(vocabulary_for(method, plugin.vocabulary()), plugin.output())
         origin.supply(plugin.rules(), "the task", quietly=True)
         origin.start_with(start_with or ())

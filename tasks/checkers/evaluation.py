@@ -37,11 +37,19 @@ REWARD = 100
 # The bits of a byte as eight bytes, in order and reversed.
 _BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _SPREAD = np.concatenate([_BYTES, _BYTES[:, ::-1]]).view(np.int64).ravel()
+_SPREAD_BY_THREES = _SPREAD + 5 * (_SPREAD >> 8) + 25 * (_SPREAD >> 16)
+"""Each byte then holds the joint code of its square and the next two."""
+
 _TRIPLES = np.flatnonzero(np.arange(32) % 8 % 3 == 0).astype(np.uint32)
+"""The first square of each triple. A word's last has two squares, and takes its second twice."""
+_TRIPLE_STARTS = 125 * np.arange(12, dtype=np.uint32)
+_PLACES = np.minimum(np.arange(3)[:, None], 7 - _TRIPLES % 8)[:, :, None]
+_MEMBERS = (5 * (_TRIPLES[:, None] + _PLACES) + np.arange(125) // 5**_PLACES % 5).reshape(3, -1)
+"""For each joint code, the rows of its three squares' codes among a scorer's bitsets."""
 
 
 @inlined
-def _write_codes(board: Bitboard, as_report: bool, words: Words, row: int) -> None:
+def _write_codes(board: Bitboard, as_report: bool, spread: Words, words: Words, row: int) -> None:
     """Write the squares' codes eight at a time. `x` is Black in the report, else the mover."""
     own, other, kings, _ = board
     white = not black_to_move(board)
@@ -49,9 +57,9 @@ def _write_codes(board: Bitboard, as_report: bool, words: Words, row: int) -> No
     turned = white and not as_report
     table, order = 256 * turned, 3 * turned
     for part in range(4):
-        x = _SPREAD[table + (xs >> 9 * part & 255)]
-        o = _SPREAD[table + (os >> 9 * part & 255)]
-        words[row, np.uint64(part ^ order)] = x + 3 * o + _SPREAD[table + (kings >> 9 * part & 255)]
+        x = spread[table + (xs >> 9 * part & 255)]
+        o = spread[table + (os >> 9 * part & 255)]
+        words[row, np.uint64(part ^ order)] = x + 3 * o + spread[table + (kings >> 9 * part & 255)]
 
 
 @inlined
@@ -65,7 +73,7 @@ def _payoff(board: Bitboard, as_report: bool) -> float:
 @kernel(_nrt=False)
 def _encode(positions: Words, as_report: bool, words: Words) -> None:
     for row in range(len(positions)):
-        _write_codes(board_at(positions, row), as_report, words, row)
+        _write_codes(board_at(positions, row), as_report, _SPREAD, words, row)
 
 
 @kernel(_nrt=False)
@@ -127,10 +135,7 @@ def _quiet(data: _Data, board: Bitboard, low: float, high: float) -> bool:
 
 @inlined
 def _estimate(data: _Data, board: Bitboard) -> float:
-    _write_codes(board, data.as_report, data.words, 0)
-    for part in range(4):
-        codes = data.words[0, part]
-        data.words[0, part] = codes + 5 * (codes >> 8) + 25 * (codes >> 16)
+    _write_codes(board, data.as_report, _SPREAD_BY_THREES, data.words, 0)
     score = score_state(data.scorer, data.state, 0, 0)
     return score if data.as_report or black_to_move(board) else -score
 
@@ -142,14 +147,8 @@ _SEARCH = bind_search("checkers", _RULES, compiled=True)
 @lru_cache(4)
 def _by_triples(model: Model) -> Scorer:
     """The same scores in 12 steps, not 32, for states whose codes each stand for three squares."""
-    scorer = model.scorer
-    squares = scorer.bitsets.reshape(len(scorer.bitsets), 4, 8, 5, 4)
-    padded = np.concatenate([squares, np.full_like(squares[:, :, :1], ~np.uint64(0))], axis=2)
-    first, second, third = (padded[:, :, start::3] for start in range(3))
-    pairs = second[:, :, :, :, None] & first[:, :, :, None]
-    triples = third[:, :, :, :, None, None] & pairs[:, :, :, None]
-    bitsets = triples.reshape(len(squares), -1, 4)
-    return Scorer(_TRIPLES, 125 * np.arange(12, dtype=np.uint32), bitsets, scorer.sums)
+    first, second, third = (model.scorer.bitsets.take(rows, axis=1) for rows in _MEMBERS)
+    return Scorer(_TRIPLES, _TRIPLE_STARTS, first & second & third, model.scorer.sums)
 
 
 def tree(model: Model, as_report: bool) -> Tree:

@@ -101,13 +101,13 @@ class Checkers(Domain):
 
     def learning(self) -> Learning:
         if self.as_report:
-            return Learning(explore=0.0, temperature=10.0, depth=2, episodes=1024)
+            return Learning(explore=0.0, temperature=10.0, depth=2, episodes=4096)
         return Learning(trace=0.8, explore=0.02, temperature=0.02, depth=3, episodes=256)
 
     def defaults(self) -> dict[str, Any]:
         if self.games_file:
             return {} if self.as_report else {"max_features": 500, "length_cost": 0.3}
-        batch = {"batch": 4 * self.settings.episodes}
+        batch = {"batch": (1 if self.as_report else 4) * self.settings.episodes}
         if self.as_report:
             return batch | {
                 "steps": None if self.trials else 30_000_000,

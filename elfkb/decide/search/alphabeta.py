@@ -59,11 +59,11 @@ class Effort(NamedTuple):
     settle: bool
     """Whether to go on past the depth until the position is quiet."""
     budget: NDArray[np.int64]  # (1,): expansions left; once negative, values are void
-    history: NDArray[np.int64]  # (MAX_PLY, MOVE_KINDS): how good each move has proved
+    history: NDArray[np.int32]  # (MAX_PLY, MOVE_KINDS): how good each move has proved
 
     @classmethod
     def fresh(cls, decisive: bool = True, settle: bool = True) -> "Effort":
-        history = np.zeros((MAX_PLY, MOVE_KINDS), np.int64)
+        history = np.zeros((MAX_PLY, MOVE_KINDS), np.int32)
         return cls(decisive, settle, np.array([UNLIMITED]), history)
 
 
@@ -162,7 +162,7 @@ def _leaf(
     return math.nan
 
 
-def _promote(options: Any, index: int, history: NDArray[np.int64]) -> None:
+def _promote(options: Any, index: int, history: NDArray[np.int32]) -> None:
     """Bring to `index` the untried move that has refuted the most at this ply."""
     best, most = index, history[options[index] & (MOVE_KINDS - 1)]
     for other in range(index + 1, len(options)):
