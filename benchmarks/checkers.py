@@ -1,8 +1,8 @@
 """The default checkers player, after ten minutes of self-play on one thread.
 
-Matches at a fixed depth play all 174 openings with both colours. The `paper` opponent is the
-ten-minute run that the `checkers_paper` benchmark leaves in build/; without one, it is
-trained here. MCTS is OpenSpiel's compiled bot, and those games follow its 40-move draw rule.
+Matches at a fixed depth play all 174 openings with both colours. The `paper` opponent has
+ten minutes on both cores, going on from any run that the `checkers_paper` benchmark left in
+build/. MCTS is OpenSpiel's compiled bot, and those games follow its 40-move draw rule.
 """
 
 from collections.abc import Iterator
@@ -21,6 +21,8 @@ MCTS_GAMES = 20
 
 def _papers(settings: Settings, seconds: float) -> Model:
     if KEPT.exists() and not settings.quick:
+        if (left := seconds - elfkb.open(KEPT).run().record.seconds) > 0:
+            elfkb.resume(KEPT, task=Checkers, time=left)
         return elfkb.open(KEPT).run().model
     return elfkb.fit(Checkers(), method="paper", time=seconds).model
 

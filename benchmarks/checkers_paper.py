@@ -1,12 +1,14 @@
 """Checkers in the first report's setting, under `paper`, with storage on.
 
-One run is paused at 500,000 games, timed and scored, then goes on to ten minutes in all. It is
-left in build/ as the opponent for the `checkers` benchmark. The peer is OpenSpiel playing
-uniformly random games from Python, with no learning. Errors are the run's own moving averages.
+One run is paused at 500,000 games, timed and scored. It searches on both cores, and is left in
+build/ for the `checkers` benchmark. The peer is OpenSpiel playing uniformly random games from
+Python on one core, with no learning, before and after our run. Errors are the run's own moving
+averages.
 """
 
 import random
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -38,7 +40,8 @@ def _curve(kb: Path, games: int) -> Iterator[Figure]:
     trials = run.series("trials")
     curves = {name: run.series(name) for name in ("squared_error", "features")}
     errors, sizes = (np.array(curve.values, float) for curve in curves.values())
-    played = np.interp(curves["features"].steps, trials.steps, np.array(trials.values, float))
+    counts = np.array([*trials.values, games], float)
+    played = np.interp(curves["features"].steps, [*trials.steps, run.moment.step], counts)
     for end in range(games // 10, games + 1, games // 10):
         if (within := (end - games // 10 < played) & (played <= end)).any():
             value = f"{np.nanmean(errors[within]):.1f}, with {sizes[within][-1]:.0f} features"
@@ -48,13 +51,14 @@ def _curve(kb: Path, games: int) -> Iterator[Figure]:
 def measure(settings: Settings) -> Iterator[Figure]:
     games, seconds = (2_000, 2) if settings.quick else (GAMES, SECONDS)
     game = load_game("checkers")
-    theirs = games // 100 / timed(lambda: _play_at_random(game, games // 100))[1]
+    peers_turn = partial(timed, partial(_play_at_random, game, games // 20))
+    before = peers_turn()[1]
     elfkb.fit(Checkers(), method="paper", steps=10_000)  # compiles
     KEPT.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=KEPT.parent) as folder:
         kb, task = Path(folder) / "run.db", Checkers()
         run = elfkb.fit(task, kb, method="paper", time=seconds, stop=lambda: task.played >= games)
-        ours = task.played / run.seconds
+        ours, theirs = task.played / run.seconds, games // 20 * 2 / (before + peers_turn()[1])
         name = f"Games a second, learning, over {task.played:,} games"
         peer = "OpenSpiel's random games"
         yield Figure(name, ours, peer, theirs, ours / theirs, "at least 1x", ours >= theirs)
@@ -64,8 +68,6 @@ def measure(settings: Settings) -> Iterator[Figure]:
         player, opponent = task.contestant(run.model, limit), task.opponent("random", limit)
         yield score("Score against the random player, at depth 2", player, opponent, None, 0.95)
         yield from _curve(kb, games)
-        if run.seconds < seconds:
-            elfkb.resume(kb, task=Checkers, time=seconds - run.seconds)
         if not settings.quick:
             kb.replace(KEPT)
 
