@@ -36,6 +36,13 @@ def test_the_artificial_target_is_exact_in_nine_features(options):
     assert outcome.model.size == 9
 
 
+@pytest.mark.parametrize("seed", [6, 18, 24, 40])
+def test_a_rule_learned_in_pieces_or_upside_down_is_put_right(seed):
+    outcome = elfkb.fit("artificial", steps=2000, seed=seed, target_seed=seed)
+    assert outcome.metrics["max_error"] < 1e-6
+    assert outcome.model.size <= 9
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-6, 0), (1, 1e6)])
 def test_a_noise_free_table_is_exact_in_any_unit(scale, shift):
     lessons = noisy(3000, spread=0)

@@ -5,32 +5,37 @@ Shifting weight along an identity changes no score, and can empty one feature or
 Under noise it leaves a remnant, which counts as empty if it could not pay for a feature.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 
 from ...model.output import Floats
 from .fit import Change, Fit, Parents
 from .gram import Gram
-from .neighbours import neighbours
+from .neighbours import neighbours, wholes
 from .sample import Sample
-from .slots import Ints, apply_edits, lengths_of
+from .slots import Ints, edited, lengths_of
 
 _LONGEST_IDENTITY = 9
 """Longer ones are accidents of a small sample."""
 _FEATURE_LENGTH = 100.0
 """Fewer rules come first, then shorter ones."""
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE, _PAYS = 1e-9, 1e-7
+_SMALL = 40
 
 Identity = tuple[Ints, Floats]
 """Places in the pool, and coefficients under which their covers sum to 0."""
 
 
-def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> Change | None:
+def consolidate(
+    sample: Sample, fit: Fit, price: float, exact: bool, outside: set[bytes]
+) -> Change | None:
     """One pass of simplification, or None if nothing can be gained.
 
-    A weight is dropped if that costs under `price` in loss. `outside` gathers the rules that
-    live covers cannot sum to, which later passes skip.
+    A weight is dropped if that costs under `price` in loss. A small model that is `exact` gets
+    a wider search. `outside` gathers the rules that live covers cannot sum to, which later
+    passes skip.
     """
     rounding = _NEGLIGIBLE * np.abs(fit.weights[1:]).max(initial=0.0)
 
@@ -39,11 +44,12 @@ def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> 
         return np.maximum(np.sqrt(2 * price / np.maximum(curvatures, 1e-9)), rounding)
 
     edits = neighbours(sample.layout, fit, faintest(fit.rules))
-    near = np.zeros((len(edits), *fit.rules.shape[1:]), np.int64)
-    apply_edits(fit.rules, edits, near)
+    near, parents = edited(fit.rules, edits), edits[:, 0]
+    if thorough := exact and len(fit) <= _SMALL:
+        near, parents = map(np.concatenate, zip((near, parents), wholes(sample, fit), strict=True))
     keys = {rule.tobytes(): place for place, rule in enumerate(near)}
     untried = [place for key, place in keys.items() if key not in outside]
-    edits, rules = edits[untried], np.concatenate([fit.rules, near[untried]])
+    parents, rules = parents[untried], np.concatenate([fit.rules, near[untried]])
     costs = _FEATURE_LENGTH + lengths_of(sample.layout, rules)
     costs[0] = 0.01  # other things equal, a root of 0 reads best
     identities = _identities(sample, rules, len(fit), costs)
@@ -53,7 +59,10 @@ def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> 
     used = np.union1d(np.arange(len(fit)), [places[-1] for places, _ in identities]).astype(int)
     zero = np.zeros(len(rules))
     zero[used] = faintest(rules[used])
-    replaced = _shift_weights(identities, weights, costs, zero, rounding)
+    shifts = _Shifts(weights, costs, zero, rounding)
+    if not shifts.singly(identities) and thorough:
+        shifts.in_pairs(identities)
+    replaced = shifts.replaced
     alive = np.abs(weights).max(axis=1) > zero
     alive[0] = True
     kept, born = np.flatnonzero(alive[: len(fit)]), len(fit) + np.flatnonzero(alive[len(fit) :])
@@ -66,7 +75,7 @@ def consolidate(sample: Sample, fit: Fit, price: float, outside: set[bytes]) -> 
         replace(new, coverage=sample.coverage(sample.columns.covers(new.rules))),
         "fewer or shorter rules give the same scores",
         Parents.of(fit),
-        edits[born - len(fit), 0],
+        parents[born - len(fit)],
         replaced=tuple(
             tuple(fit.ids[p] for p in replaced[b] if 0 < p < len(fit)) for b in born.tolist()
         ),
@@ -100,27 +109,58 @@ def _identities(sample: Sample, rules: Ints, live: int, costs: Floats) -> list[I
     ]
 
 
-def _shift_weights(
-    identities: list[Identity], weights: Floats, costs: Floats, zeros: Floats, rounding: float
-) -> dict[int, list[int]]:
-    """Apply the identities that pay, the best first. Returns whom each new rule replaced."""
+@dataclass
+class _Shifts:
+    """Moves `weights` along identities, in place."""
 
-    def best_shift(identity: Identity) -> tuple[float, Floats]:
+    weights: Floats
+    costs: Floats
+    zeros: Floats  # the size up to which each weight counts as none
+    rounding: float
+    replaced: dict[int, list[int]] = field(default_factory=dict)
+    """Whom each new rule replaced."""
+
+    def singly(self, identities: list[Identity]) -> bool:
+        """Apply those that pay, the best first. Returns whether any did."""
+        rated = [(self._options(each)[0].min(), each) for each in identities]
+        paid = False
+        for _, identity in sorted(rated, key=itemgetter(0)):
+            changes, options = self._options(identity)
+            if changes.min() < -_PAYS:
+                self._apply(identity[0], options[changes.argmin()])
+                paid = True
+        return paid
+
+    def in_pairs(self, identities: list[Identity]) -> None:
+        """Find an exchange of one rule for another that lets a second identity save a rule."""
+        for first in identities:
+            places, before = first[0], self.weights[first[0]]
+            linked = [
+                each for each in identities if set(each[0].tolist()) & {*places.tolist()} - {0}
+            ]
+            for change, option in zip(*self._options(first), strict=True):
+                if change > _FEATURE_LENGTH / 2:
+                    continue
+                self.weights[places] = option
+                saves = min((self._options(each)[0].min() for each in linked), default=0.0)
+                self.weights[places] = before
+                if change + saves < -_FEATURE_LENGTH / 2:
+                    self._apply(places, option)
+                    self.singly(linked)
+                    return
+
+    def _options(self, identity: Identity) -> tuple[Floats, Floats]:
+        """For each rule that the identity can empty: the change in cost, and the new weights."""
         places, shares = identity
-        now, zero = weights[places], zeros[places]
+        now, zero, costs = self.weights[places], self.zeros[places], self.costs[places]
         options = now - shares[:, None] * (now / shares[:, None])[:, None]
         sizes, size_now = np.abs(options).max(axis=2), np.abs(now).max(axis=1)
         # Between equals, smaller weights mean less cancelling, which uncovers further identities.
-        cancelling = 1e-11 * (sizes - size_now) @ (places > 0) / (rounding or 1.0)
-        changes = (sizes > zero) @ costs[places] - (size_now > zero) @ costs[places] + cancelling
-        return changes.min(), options[changes.argmin()]
+        cancelling = 1e-11 * (sizes - size_now) @ (places > 0) / (self.rounding or 1.0)
+        return (sizes > zero) @ costs - (size_now > zero) @ costs + cancelling, options
 
-    replaced: dict[int, list[int]] = {}
-    for identity in sorted(identities, key=lambda identity: best_shift(identity)[0]):
-        change, shifted = best_shift(identity)
-        if change < -1e-7:
-            places, zero = identity[0], zeros[identity[0]]
-            was, stays = (np.abs(each).max(axis=1) > zero for each in (weights[places], shifted))
-            replaced |= {int(place): list(places[was & ~stays]) for place in places[stays & ~was]}
-            weights[places] = shifted
-    return replaced
+    def _apply(self, places: Ints, shifted: Floats) -> None:
+        both = self.weights[places], shifted
+        was, stays = (np.abs(each).max(axis=1) > self.zeros[places] for each in both)
+        self.replaced |= {int(place): list(places[was & ~stays]) for place in places[stays & ~was]}
+        self.weights[places] = shifted

@@ -1,13 +1,16 @@
 """Rules close to the live ones, which consolidation may put in their place.
 
-Each is an edit, as `apply_edits` takes it: a parent, a slot to drop, and a test to add.
+Most are edits, as `edited` takes them: a parent, a slot to drop, and a test to add.
 """
+
+from functools import reduce
 
 import numpy as np
 
 from ...model.output import Floats
 from .fit import Fit
-from .slots import AMONG, MAX_SLOTS, Ints, Layout, invert
+from .sample import Sample
+from .slots import AMONG, MAX_SLOTS, Ints, Layout, edited, invert
 
 _MOST_BORROWED = 4_000
 
@@ -54,3 +57,27 @@ def _borrowed(fit: Fit, doubts: Floats, tests: Ints, inverted: Ints) -> Ints:
     widened = np.column_stack([takers[pairs], slots, fit.rules[takers[pairs], slots]])
     widened[:, 3:] |= tests[lent[pairs], 3:]
     return np.concatenate([narrowed, widened[widened[:, 2] & 3 == AMONG]])
+
+
+def wholes(sample: Sample, fit: Fit) -> tuple[Ints, Ints]:
+    """Rules that may each be several live ones with weights of one size, and the place of
+    one of those. Such a rule has every test of theirs, or opposite, that holds where they
+    don't cancel."""
+    sizes = np.abs(fit.weights[:, 0])
+    alike = np.abs(sizes[:, None] - sizes[1:]) <= 1e-6 * sizes[:, None]
+    found, parents = [fit.rules[:0]], []
+    for group in np.unique(alike[alike.sum(axis=1) > 2], axis=0):
+        pieces = fit.take(1 + np.flatnonzero(group))
+        tests = pieces.rules[pieces.rules[:, :, 0] >= 0]
+        tests = np.concatenate([tests, tests])
+        for test in tests[len(tests) // 2 :]:
+            invert(sample.layout, test)
+        edits = np.column_stack([np.zeros(len(tests), int), np.full(len(tests), -1), tests])
+        scores = sample.scores(sample.columns.covers(pieces.rules), pieces.weights)[:1]
+        left = (np.abs(scores) > sizes[1:][group][0] / 2).astype(float)
+        passing = sample.columns.sums(sample.columns.covers(edited(fit.rules, edits)), left)
+        held = np.unique(edits[passing[:, 0] == left.sum()], axis=0)
+        if len(np.unique(held[:, 2])) <= MAX_SLOTS:
+            found.append(reduce(lambda rule, edit: edited(rule, edit[None]), held, fit.rules[:1]))
+            parents.append(1 + group.argmax())
+    return np.concatenate(found), np.array(parents, np.int64)

@@ -12,7 +12,7 @@ from .columns import select
 from .histograms import accumulate, copy_into
 from .pricing import Prices
 from .sample import Sample
-from .slots import MAX_SLOTS, Ints, Layout, apply_edits, invert, passes, slot_count
+from .slots import MAX_SLOTS, Ints, Layout, edited, invert, passes, slot_count
 from .splits import best_shift, best_split
 
 _ROOT_SPLITS, _OWN_SPLITS, _WIDER_SPLITS = 32, 4, 2
@@ -21,7 +21,7 @@ a live parent less one test."""
 
 
 class _Found(NamedTuple):
-    edits: Ints  # (proposals, 7), as `apply_edits` takes them
+    edits: Ints  # (proposals, 7), as `edited` takes them
     merits: Floats  # (proposals,)
     errors: Floats  # (proposals, outputs), summed over the cover
 
@@ -64,9 +64,7 @@ def propose(
     )
     best = np.argsort(-found.merits, kind="stable")[:count]
     best = best[found.merits[best] > -np.inf]
-    rules = np.zeros((len(best), *parents.shape[1:]), np.int64)
-    apply_edits(parents, found.edits[best], rules)
-    return Proposals(rules, found.edits[best, 0], found.errors[best])
+    return Proposals(edited(parents, found.edits[best]), found.edits[best, 0], found.errors[best])
 
 
 @kernel

@@ -66,8 +66,9 @@ class Schedule(ABC):
     def consolidate(self, sample: Sample, *, strict: bool) -> Iterator[None]:
         """At strict prices, weights that differ by no more than chance count as equal."""
         before, prices = self.bench.fit, self.prices(sample, strict=True)
-        noisy = strict and self.noise.share > EXACT
-        yield from self.bench.consolidate(sample, prices.feature if noisy else 0.0)
+        exact = self.noise.share <= EXACT
+        noisy = strict and not exact
+        yield from self.bench.consolidate(sample, prices.feature if noisy else 0.0, exact)
         if noisy and self.bench.fit is not before:
             self.bench.solve(sample, prices)
 

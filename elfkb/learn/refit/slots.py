@@ -146,9 +146,15 @@ def _lengths(layout: Layout, rules: Ints, lengths: Floats) -> None:
             lengths[index] += 1.0 - _VALUE_LENGTH + layout.value_lengths[variable] * listed
 
 
-@kernel(_nrt=False)
-def apply_edits(parents: Ints, edits: Ints, rules: Ints) -> None:
+def edited(parents: Ints, edits: Ints) -> Ints:
     """Build rules from edits: a parent, a slot to drop or -1, then a test to add or key -1."""
+    rules = np.zeros((len(edits), *parents.shape[1:]), np.int64)
+    _edit(parents, edits, rules)
+    return rules
+
+
+@kernel(_nrt=False)
+def _edit(parents: Ints, edits: Ints, rules: Ints) -> None:
     for index in range(len(edits)):
         parent, test, rule = parents[edits[index, 0]], edits[index, 2:], rules[index]
         count, pending = 0, test[0] >= 0

@@ -121,7 +121,7 @@ class Stream(Schedule):
         self.strict_round(sample)
         state.rounds_left -= 1
         if self.noise.share <= EXACT:
-            list(self.bench.consolidate(sample))
+            list(self.consolidate(sample, strict=True))
         if self.noise.share <= EXACT or self.settled:
             state.rounds_left = 0
 

@@ -106,11 +106,11 @@ class Workbench:
         self.fit = fit
         self.ledger.adopt(fit)
 
-    def consolidate(self, sample: Sample, price: float = 0.0) -> Iterator[None]:
+    def consolidate(self, sample: Sample, price: float, exact: bool) -> Iterator[None]:
         outside: set[bytes] = set()
         affordable = _CONSOLIDATED_CELLS // (len(self.fit) * len(sample.states))
         for _ in range(min(2 + affordable, _CONSOLIDATIONS)):
-            if (change := consolidate(sample, self.fit, price, outside)) is None:
+            if (change := consolidate(sample, self.fit, price, exact, outside)) is None:
                 return
             self._apply(change)
             yield
