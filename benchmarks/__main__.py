@@ -38,7 +38,7 @@ INTRODUCTION = """\
 # Benchmarks
 
 Every figure on this page and in [the papers, reproduced](papers.md) is written by one command,
-which takes about an hour and a half:
+which takes over an hour:
 
 ```console
 pip install -e ".[bench,test]"
