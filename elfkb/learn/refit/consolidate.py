@@ -43,7 +43,8 @@ def consolidate(
         curvatures = sample.coverage(sample.columns.covers(rules)) * sample.loss.most_curvature
         return np.maximum(np.sqrt(2 * price / np.maximum(curvatures, 1e-9)), rounding)
 
-    edits = neighbours(sample.layout, fit, faintest(fit.rules))
+    doubts = faintest(fit.rules)
+    edits = neighbours(sample.layout, fit, doubts)
     near, parents = edited(fit.rules, edits), edits[:, 0]
     if thorough := exact and len(fit) <= _SMALL:
         near, parents = map(np.concatenate, zip((near, parents), wholes(sample, fit), strict=True))
@@ -56,13 +57,12 @@ def consolidate(
     outside |= keys.keys() - {rules[places[-1]].tobytes() for places, _ in identities}
     weights = np.zeros((len(rules), fit.weights.shape[1]))
     weights[: len(fit)] = fit.weights
-    used = np.union1d(np.arange(len(fit)), [places[-1] for places, _ in identities]).astype(int)
+    spanned = [places[-1] for places, _ in identities if places[-1] >= len(fit)]
     zero = np.zeros(len(rules))
-    zero[used] = faintest(rules[used])
+    zero[: len(fit)], zero[spanned] = doubts, faintest(rules[spanned])
     shifts = _Shifts(weights, costs, zero, rounding)
     if not shifts.singly(identities) and thorough:
         shifts.in_pairs(identities)
-    replaced = shifts.replaced
     alive = np.abs(weights).max(axis=1) > zero
     alive[0] = True
     kept, born = np.flatnonzero(alive[: len(fit)]), len(fit) + np.flatnonzero(alive[len(fit) :])
@@ -77,7 +77,7 @@ def consolidate(
         Parents.of(fit),
         parents[born - len(fit)],
         replaced=tuple(
-            tuple(fit.ids[p] for p in replaced[b] if 0 < p < len(fit)) for b in born.tolist()
+            tuple(fit.ids[p] for p in shifts.replaced[b] if 0 < p < len(fit)) for b in born.tolist()
         ),
     )
 
