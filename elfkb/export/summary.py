@@ -15,13 +15,13 @@ from ..model.output import Output
 from ..model.variables import Categories
 from ..model.vocabulary import Vocabulary
 from ..store import RunRecord
+from ..store.records import TASKLESS
 
 LEADING_RULES = 10
 LEADING_VARIABLES = 8
 SMALL_BOARD = 144
 """The most squares on a board that is drawn beside each leading rule."""
 
-_FED_BY_PYTHON = ("embedded", "Estimator")
 _METRICS = {
     "r2": ("R²", "The share of the variation that it explains; 1 is perfect."),
     "rmse": ("RMSE", "The root of its mean squared miss."),
@@ -132,7 +132,7 @@ def _metric(name: str, value: float) -> Metric:
 
 
 def _source(record: RunRecord) -> str:
-    if record.task in _FED_BY_PYTHON:
+    if record.task in TASKLESS:
         return ""
     return _file_name(record.files["data"]["path"] if "data" in record.files else record.task)
 
@@ -194,7 +194,7 @@ def _settings(record: RunRecord) -> dict[str, dict[str, str]]:
 
 def _command(record: RunRecord) -> str | None:
     """The line that trains the run again, if one line can."""
-    if record.forked_from or record.task in _FED_BY_PYTHON:
+    if record.forked_from or record.task in TASKLESS:
         return None
     # Where the clock stopped a run, its steps are what repeats it.
     by_clock = record.time_limit is not None or record.state != "finished"

@@ -135,7 +135,8 @@ class ForkCommand(TaskCommand, PluginCommand):
     """Takes the options of the run's own task, and of its method or the new one."""
 
     def options_for(self, words: Sequence[str], session: Session) -> list[click.Parameter]:
-        from ..train.sources import TASKLESS, task_of
+        from ..store.records import TASKLESS
+        from ..train.sources import task_of
 
         record, task = self.record(words, session), None
         if record.task not in TASKLESS:

@@ -15,6 +15,11 @@ from ..model.output import Floats, Output
 from ..model.vocabulary import Pattern
 
 MAX_NAME_LENGTH = 200
+EMBEDDED = "embedded"
+"""The task of a run whose lessons come from the caller's own program."""
+ESTIMATOR = "Estimator"
+TASKLESS = (EMBEDDED, ESTIMATOR)
+"""Runs that have no plug-in to load."""
 OPTIMISTIC = "This run's scores are optimistic"
 """The start of the notice on a fork of a frame that may have seen the fork's held-out rows."""
 

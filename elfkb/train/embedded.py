@@ -13,14 +13,13 @@ from ..model.model import Model
 from ..model.output import Output
 from ..model.variables import States, Variable
 from ..model.vocabulary import Vocabulary
-from ..store.records import Location, RunRecord
+from ..store.records import EMBEDDED, Location, RunRecord
 from .journal import Journal
 from .options import build, given, values_of
 from .origin import Origin, Rules
 from .plan import Plan, checked_limits, divide, vocabulary_for
 from .plugins import DEFAULT_METHOD, load_method
 from .pupil import Pupil
-from .sources import EMBEDDED
 
 _NUMBERS = float, int, np.floating, np.integer
 

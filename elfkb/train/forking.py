@@ -6,7 +6,7 @@ from typing import Any
 
 from ..model.errors import InputError
 from ..store.reader import Store
-from ..store.records import Location, RunRecord
+from ..store.records import TASKLESS, Location, RunRecord
 from ..store.writer import check_room
 from . import held_out
 from .inheritance import inherit
@@ -16,7 +16,7 @@ from .origin import Origin
 from .outcome import OnProgress, Outcome, ShouldStop
 from .plan import Limits, Plan, checked_limits, divide, prepare, vocabulary_for
 from .plugins import TaskSource, blaming, label, load_method, task_class, trust
-from .sources import TASKLESS, check_files, fingerprints, source_of, stored_task
+from .sources import check_files, fingerprints, source_of, stored_task
 from .task import Task
 
 
@@ -123,9 +123,9 @@ def _starting_frame(
         notices.append(held_out.warning(parent, frame, unseen))
         return frame
     start = f"{parent.name}@{unseen}"
-    for late in (feature for feature in store.features(parent, drop) if feature.born > unseen):
+    if late := [feature for feature in store.features(parent, drop) if feature.born > unseen]:
         raise InputError(
-            f"Feature {late.id} was born in the last fit, and the fork starts before that. Pick "
+            f"Feature {late[0].id} was born in the last fit, and the fork starts before that. Pick "
             f"from rank --run {start}, or fork {parent.name}@{frame} and forgo held-out scores."
         )
     notices.append(f"Starting from {start}, before the last fit learned from the held-out rows.")

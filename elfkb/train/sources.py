@@ -9,16 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import InputError
-from ..store.records import RunRecord
+from ..store.records import EMBEDDED, ESTIMATOR, RunRecord
 from .options import build, describe, flag, given, normalised, values_of
 from .plugins import TaskSource, blaming, is_trusted, locate, task_class, task_names
 from .task import Task
-
-EMBEDDED = "embedded"
-"""The task of a run whose lessons come from the caller's own program."""
-ESTIMATOR = "Estimator"
-TASKLESS = (EMBEDDED, ESTIMATOR)
-"""Runs that have no plug-in to load."""
 
 
 def make_task(source: TaskSource, options: Mapping[str, Any]) -> Task:
